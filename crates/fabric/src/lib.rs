@@ -1,0 +1,2 @@
+//! Discovery and counter reads over a MAD transport.
+#![forbid(unsafe_code)]

@@ -1,0 +1,27 @@
+//! Reads a host through sysfs, procfs, RDMA netlink and kernel objects, and sets IRQ affinity.
+
+pub mod irq;
+
+mod hardware;
+mod root;
+mod save;
+
+use std::time::Duration;
+
+use model::Host;
+
+pub use hardware::read_hardware;
+pub use root::{Root, SysDir};
+pub use save::save_atomically;
+
+/// All that can be read. With an `interval`, counters are read twice, that far apart.
+pub fn read(root: &Root, interval: Option<Duration>) -> Host {
+    let mut host = read_hardware(root);
+    irq::read(root, &mut host);
+    if let Some(interval) = interval {
+        let first_read = std::time::Instant::now();
+        std::thread::sleep(interval);
+        irq::read_again(root, &mut host, first_read.elapsed());
+    }
+    host
+}

@@ -1,0 +1,39 @@
+//! Reads other tools' output, and saved snapshots, into the model. No I/O; one file per format.
+#![forbid(unsafe_code)]
+
+pub mod fabric;
+pub mod interrupts;
+pub mod snapshot;
+
+mod paste;
+
+use model::{Host, Snapshot};
+
+pub use paste::Paste;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("this snapshot is damaged or cut short: {0}")]
+    DamagedSnapshot(serde_json::Error),
+    #[error("this snapshot is damaged: a cable leads to a port that it does not hold")]
+    BrokenFabric,
+    #[error("this snapshot has format {0}, and this ibscope reads format 1: use a newer ibscope")]
+    OtherFormat(u32),
+    /// Text of a known kind that cannot be read without a guess. The message names the cause.
+    #[error("{0}")]
+    Ambiguous(String),
+}
+
+/// All that the bytes hold, of whatever kinds. It is empty if nothing was understood.
+pub fn read(bytes: &[u8]) -> Result<Snapshot, Error> {
+    let paste = Paste::new(bytes);
+    if let Some(saved) = snapshot::read(paste.text()) {
+        return saved;
+    }
+    let host = Host { interrupts: interrupts::read(&paste)?, ..Host::default() };
+    Ok(Snapshot {
+        hosts: Vec::from_iter((host != Host::default()).then_some(host)),
+        fabric: fabric::read(&paste)?,
+        ..Snapshot::default()
+    })
+}

@@ -1,0 +1,62 @@
+//! The step that all readers share: it undoes what mail, Markdown and terminals do to text.
+
+/// Text with no quote marks, fences, colours, indentation, empty lines or carriage returns.
+///
+/// Where a mailer wrapped a line cannot be told from the text, so readers take a line break for a
+/// space: they walk [`Paste::words`], or match [`Paste::text`] with `\s+` between words.
+pub struct Paste {
+    text: String,
+}
+
+impl Paste {
+    pub fn new(bytes: &[u8]) -> Self {
+        let (decoded, ..) = encoding_rs::UTF_8.decode(bytes);
+        let mut text = String::with_capacity(decoded.len());
+        for line in decoded.split(['\n', '\r']) {
+            let plain = if line.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
+                line
+            } else {
+                // U+FFFD stands where a Latin-1 mailer put a no-break space.
+                let uncoloured = anstream::adapter::strip_str(line).to_string();
+                &uncoloured.replace(['\u{a0}', '\u{fffd}', '\u{feff}', '\u{200b}'], " ")
+            };
+            let unquoted = plain.trim_start_matches(['>', '|', '`', ' ', '\t']);
+            let kept = unquoted.trim_end_matches(['`', ' ', '\t']);
+            if !kept.is_empty() {
+                text.push_str(kept);
+                text.push('\n');
+            }
+        }
+        Self { text }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn lines(&self) -> std::str::Lines<'_> {
+        self.text.lines()
+    }
+
+    pub fn words(&self) -> std::str::SplitAsciiWhitespace<'_> {
+        self.text.split_ascii_whitespace()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_mail_and_markdown_add_is_taken_away() {
+        let paste =
+            Paste::new(b"\xef\xbb\xbf```\r\n> > \tRate:\xa040  \r\n>\r\n\x1b[31mLMC\x1b[0m: 0```");
+        assert_eq!(paste.text(), "Rate: 40\nLMC: 0\n");
+    }
+
+    #[test]
+    fn a_file_saved_as_utf_16_is_the_same_text() {
+        let bytes: Vec<u8> = "\u{feff}Rate: 40".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(Paste::new(&bytes).text(), "Rate: 40\n");
+    }
+}

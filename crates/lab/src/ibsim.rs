@@ -1,0 +1,1 @@
+//! A private ibsim fabric for one test.

@@ -1,0 +1,66 @@
+//! The result of a command, in the forms that tests assert on.
+
+use std::io::{Seek, Write};
+use std::process::Command;
+
+use serde_json::Value;
+
+#[derive(Debug)]
+pub struct Ran {
+    /// `None` if a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            status: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    pub fn with_input(command: &mut Command, input: impl AsRef<[u8]>) -> Self {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(input.as_ref()).unwrap();
+        file.rewind().unwrap();
+        Self::of(command.stdin(file))
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn success(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    /// The findings of a `--json` report that have this id.
+    #[track_caller]
+    pub fn findings(&self, id: &str) -> Vec<Value> {
+        self.all_findings().into_iter().filter(|finding| finding["id"] == id).collect()
+    }
+
+    /// The ids of the findings above a note, in the report's order.
+    #[track_caller]
+    pub fn alarms(&self) -> Vec<String> {
+        let alarms = self.all_findings().into_iter().filter(|f| f["severity"] != "note");
+        alarms.map(|finding| finding["id"].as_str().unwrap().to_owned()).collect()
+    }
+
+    #[track_caller]
+    fn all_findings(&self) -> Vec<Value> {
+        self.json()["findings"].as_array().expect("a list of findings").clone()
+    }
+}

@@ -1,0 +1,1 @@
+//! MAD wire formats, the windowed query engine and its transports.

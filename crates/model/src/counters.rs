@@ -1,0 +1,253 @@
+//! A port's performance counters, from sysfs, from MADs or from saved text.
+
+use std::collections::BTreeMap;
+
+use enumset::{EnumSet, EnumSetType};
+use serde::{Deserialize, Serialize};
+
+macro_rules! counters {
+    ($($variant:ident $key:literal $name:literal $bits:expr;)+) => {
+        /// A counter of the InfiniBand specification.
+        #[derive(Debug, PartialOrd, Ord, Hash, EnumSetType, Serialize, Deserialize)]
+        #[enumset(serialize_repr = "list")]
+        pub enum Counter {
+            $(#[serde(rename = $key)] $variant,)+
+        }
+
+        impl Counter {
+            /// Its name in sysfs and in JSON.
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$variant => $key,)+ }
+            }
+
+            /// Its name in the specification and in infiniband-diags.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)+ }
+            }
+
+            /// Its width in PortCounters; `None` if only PortCountersExtended has it.
+            pub fn basic_bits(self) -> Option<u32> {
+                match self { $(Self::$variant => $bits,)+ }
+            }
+        }
+    };
+}
+
+counters! {
+    SymbolErrors            "symbol_error"                    "SymbolErrorCounter"           Some(16);
+    LinkErrorRecovery       "link_error_recovery"             "LinkErrorRecoveryCounter"     Some(8);
+    LinkDowned              "link_downed"                     "LinkDownedCounter"            Some(8);
+    RcvErrors               "port_rcv_errors"                 "PortRcvErrors"                Some(16);
+    RcvRemotePhysicalErrors "port_rcv_remote_physical_errors" "PortRcvRemotePhysicalErrors"  Some(16);
+    RcvSwitchRelayErrors    "port_rcv_switch_relay_errors"    "PortRcvSwitchRelayErrors"     Some(16);
+    XmitDiscards            "port_xmit_discards"              "PortXmitDiscards"             Some(16);
+    XmitConstraintErrors    "port_xmit_constraint_errors"     "PortXmitConstraintErrors"     Some(8);
+    RcvConstraintErrors     "port_rcv_constraint_errors"      "PortRcvConstraintErrors"      Some(8);
+    LinkIntegrityErrors     "local_link_integrity_errors"     "LocalLinkIntegrityErrors"     Some(4);
+    BufferOverruns          "excessive_buffer_overrun_errors" "ExcessiveBufferOverrunErrors" Some(4);
+    Qp1Dropped              "qp1_dropped"                     "QP1Dropped"                   Some(16);
+    Vl15Dropped             "VL15_dropped"                    "VL15Dropped"                  Some(16);
+    XmitWait                "port_xmit_wait"                  "PortXmitWait"                 Some(32);
+    XmitData                "port_xmit_data"                  "PortXmitData"                 Some(32);
+    RcvData                 "port_rcv_data"                   "PortRcvData"                  Some(32);
+    XmitPackets             "port_xmit_packets"               "PortXmitPkts"                 Some(32);
+    RcvPackets              "port_rcv_packets"                "PortRcvPkts"                  Some(32);
+    UnicastXmitPackets      "unicast_xmit_packets"            "PortUnicastXmitPkts"          None;
+    UnicastRcvPackets       "unicast_rcv_packets"             "PortUnicastRcvPkts"           None;
+    MulticastXmitPackets    "multicast_xmit_packets"          "PortMulticastXmitPkts"        None;
+    MulticastRcvPackets     "multicast_rcv_packets"           "PortMulticastRcvPkts"         None;
+}
+
+impl Counter {
+    pub const COUNT: usize = EnumSet::<Self>::variant_count() as usize;
+
+    pub fn all() -> EnumSet<Self> {
+        EnumSet::all()
+    }
+
+    /// The counters of things gone wrong. PortXmitWait is not one: waiting is how flow control works.
+    pub fn errors() -> EnumSet<Self> {
+        Self::all().iter().filter(|counter| *counter < Self::XmitWait).collect()
+    }
+
+    /// The counters of data and packets.
+    pub fn traffic() -> EnumSet<Self> {
+        Self::all().iter().filter(|counter| *counter > Self::XmitWait).collect()
+    }
+
+    /// Where it sticks in PortCounters.
+    pub fn basic_maximum(self) -> Option<u64> {
+        self.basic_bits().map(|bits| (1 << bits) - 1)
+    }
+
+    /// Data counters count 4-byte words whatever the link's width. The others count events.
+    pub fn bytes_per_count(self) -> Option<u64> {
+        matches!(self, Self::XmitData | Self::RcvData).then_some(4)
+    }
+}
+
+/// One reading of a port's counters, in the hardware's units. A counter not read is absent.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StoredCounters", into = "StoredCounters")]
+pub struct Counters {
+    values: [u64; Counter::COUNT],
+    known: EnumSet<Counter>,
+    saturated: EnumSet<Counter>,
+}
+
+impl Counters {
+    pub fn get(&self, counter: Counter) -> Option<u64> {
+        self.known.contains(counter).then_some(self.values[counter as usize])
+    }
+
+    /// Records an exact value.
+    pub fn set(&mut self, counter: Counter, value: u64) {
+        self.values[counter as usize] = value;
+        self.known.insert(counter);
+        self.saturated.remove(counter);
+    }
+
+    /// Records a value that the true count is at or above.
+    pub fn set_at_least(&mut self, counter: Counter, value: u64) {
+        self.set(counter, value);
+        self.saturated.insert(counter);
+    }
+
+    /// Records a value from a counter that may be a narrow one, and so stuck at its maximum.
+    pub fn set_basic(&mut self, counter: Counter, value: u64) {
+        if counter.basic_maximum() == Some(value) {
+            self.set_at_least(counter, value);
+        } else {
+            self.set(counter, value);
+        }
+    }
+
+    pub fn known(&self) -> EnumSet<Counter> {
+        self.known
+    }
+
+    /// The counters whose value means "at least".
+    pub fn saturated(&self) -> EnumSet<Counter> {
+        self.saturated
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Counter, u64)> + '_ {
+        self.known.iter().map(|counter| (counter, self.values[counter as usize]))
+    }
+
+    /// Takes every value that `other` has.
+    pub fn update(&mut self, other: &Self) {
+        other.iter().for_each(|(counter, value)| self.set(counter, value));
+        self.saturated |= other.saturated;
+    }
+
+    /// How far each counter rose. One that was stuck or has been cleared since has no known rise.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut rise = Self::default();
+        for counter in (self.known & earlier.known) - earlier.saturated {
+            let index = counter as usize;
+            if let Some(difference) = self.values[index].checked_sub(earlier.values[index]) {
+                rise.set(counter, difference);
+            }
+        }
+        rise.saturated = self.saturated & rise.known;
+        rise
+    }
+}
+
+impl FromIterator<(Counter, u64)> for Counters {
+    fn from_iter<I: IntoIterator<Item = (Counter, u64)>>(values: I) -> Self {
+        let mut counters = Self::default();
+        values.into_iter().for_each(|(counter, value)| counters.set(counter, value));
+        counters
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredCounters {
+    values: BTreeMap<Counter, u64>,
+    #[serde(default, skip_serializing_if = "EnumSet::is_empty")]
+    saturated: EnumSet<Counter>,
+}
+
+impl From<Counters> for StoredCounters {
+    fn from(counters: Counters) -> Self {
+        Self { values: counters.iter().collect(), saturated: counters.saturated }
+    }
+}
+
+impl From<StoredCounters> for Counters {
+    fn from(stored: StoredCounters) -> Self {
+        let counters = Self::from_iter(stored.values);
+        Self { saturated: stored.saturated & counters.known, ..counters }
+    }
+}
+
+/// What a port has counted since its counters were last cleared, and lately.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PortCounters {
+    pub totals: Counters,
+    /// Present when the port was read twice.
+    pub rise: Option<Rise>,
+}
+
+/// The difference between two readings.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Rise {
+    pub seconds: f64,
+    pub counts: Counters,
+}
+
+impl Rise {
+    /// Bytes a second for a data counter, events a second for the others.
+    pub fn per_second(&self, counter: Counter) -> Option<f64> {
+        let count = self.counts.get(counter).filter(|_| self.seconds > 0.0)?;
+        Some(count as f64 * counter.bytes_per_count().unwrap_or(1) as f64 / self.seconds)
+    }
+}
+
+impl PortCounters {
+    /// Takes a new reading, made `seconds` after the one held.
+    pub fn advance(&mut self, totals: Counters, seconds: f64) {
+        self.rise = Some(Rise { seconds, counts: totals.since(&self.totals) });
+        self.totals = totals;
+    }
+}
+
+impl From<Counters> for PortCounters {
+    fn from(totals: Counters) -> Self {
+        Self { totals, rise: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Counter::*;
+
+    #[test]
+    fn a_stuck_or_cleared_counter_has_no_rise() {
+        let mut first = Counters::from_iter([(XmitData, 100), (LinkDowned, 7), (RcvErrors, 1)]);
+        first.set_basic(SymbolErrors, 65535);
+        let mut second = Counters::from_iter([(XmitData, 600), (LinkDowned, 0)]);
+        second.set_basic(SymbolErrors, 65535);
+        second.set_basic(RcvErrors, 65535);
+
+        let mut port = PortCounters::from(first);
+        port.advance(second, 2.0);
+        let rise = port.rise.unwrap();
+        assert_eq!(rise.counts.known(), XmitData | RcvErrors);
+        assert_eq!(rise.counts.saturated(), RcvErrors);
+        assert_eq!(rise.per_second(XmitData), Some(1000.0));
+    }
+
+    #[test]
+    fn counters_are_stored_by_name() {
+        let mut counters = Counters::default();
+        counters.set_basic(LinkDowned, 255);
+        let json = serde_json::to_string(&counters).unwrap();
+        assert_eq!(json, r#"{"values":{"link_downed":255},"saturated":["link_downed"]}"#);
+        assert_eq!(serde_json::from_str::<Counters>(&json).unwrap(), counters);
+    }
+}

@@ -1,0 +1,115 @@
+//! A subnet: nodes, their ports, and the cables between them.
+
+mod merge;
+mod node;
+mod port;
+mod select;
+mod walk;
+
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+pub use node::{Node, NodeKind};
+pub use port::{Masks, Port};
+pub use select::SelectError;
+pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};
+
+use crate::PortNum;
+
+/// A node's place in [`Fabric::nodes`]. GUIDs cannot serve: they can be unknown or duplicated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct NodeId(pub u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PortId {
+    pub node: NodeId,
+    pub port: PortNum,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fabric {
+    pub nodes: Vec<Node>,
+    /// The port from which the subnet was seen.
+    pub origin: Option<PortId>,
+    /// What ibscope's own discovery met on its way; `None` for another tool's output.
+    pub walk: Option<Walk>,
+}
+
+impl Fabric {
+    pub fn add(&mut self, node: Node) -> NodeId {
+        self.nodes.push(node);
+        NodeId(self.nodes.len() as u32 - 1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        (0..).map(NodeId).zip(&self.nodes)
+    }
+
+    pub fn port(&self, id: PortId) -> Option<&Port> {
+        self.nodes.get(id.node.0 as usize)?.port(id.port)
+    }
+
+    /// The port, which is added if its node does not list it yet.
+    pub fn port_mut(&mut self, id: PortId) -> &mut Port {
+        self[id.node].port_mut(id.port)
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = (PortId, &Port)> {
+        self.iter().flat_map(|(node, found)| {
+            found.ports.iter().map(move |port| (PortId { node, port: port.number }, port))
+        })
+    }
+
+    pub fn connect(&mut self, one: PortId, other: PortId) {
+        self.port_mut(one).peer = Some(other);
+        self.port_mut(other).peer = Some(one);
+    }
+
+    /// Each cable once.
+    pub fn cables(&self) -> impl Iterator<Item = [PortId; 2]> {
+        self.ports().filter_map(|(id, port)| {
+            let peer = port.peer?;
+            let listed_from_peer = peer < id && self.port(peer)?.peer == Some(id);
+            (!listed_from_peer).then_some([id, peer])
+        })
+    }
+
+    /// `leaf-3:17`, the form in which commands take a port.
+    pub fn port_name(&self, id: PortId) -> String {
+        format!("{}:{}", self[id.node].name(), id.port)
+    }
+
+    /// Whether ports are in order and every id names one. Indexing relies on it, so a stored
+    /// fabric is refused without it.
+    pub fn is_consistent(&self) -> bool {
+        let ordered = |node: &Node| node.ports.is_sorted_by(|a, b| a.number < b.number);
+        let peers = self.ports().filter_map(|(_, port)| port.peer);
+        let mut ids = peers.chain(self.origin).chain(self.walk.iter().flat_map(Walk::port_ids));
+        self.nodes.iter().all(ordered) && ids.all(|id| self.port(id).is_some())
+    }
+}
+
+impl Index<NodeId> for Fabric {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl IndexMut<NodeId> for Fabric {
+    fn index_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id.0 as usize]
+    }
+}
+
+impl Index<PortId> for Fabric {
+    type Output = Port;
+
+    fn index(&self, id: PortId) -> &Port {
+        self.port(id).expect("ids in a fabric name its own ports")
+    }
+}

@@ -1,0 +1,78 @@
+//! A switch, a channel adapter or a router.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::Port;
+use crate::{Guid, Lid, PortNum, Text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum NodeKind {
+    Switch,
+    /// A channel adapter: a host's end of the fabric.
+    Ca,
+    Router,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    pub kind: Option<NodeKind>,
+    pub guid: Option<Guid>,
+    pub system_guid: Option<Guid>,
+    /// NodeDescription: whatever the node's owner typed.
+    pub description: Option<Text>,
+    /// The name from a node name map, which goes before the description.
+    pub alias: Option<Text>,
+    pub vendor_id: Option<u32>,
+    pub device_id: Option<u16>,
+    pub port_count: Option<u8>,
+    pub enhanced_port0: Option<bool>,
+    /// The ports that something is known of, by number. A switch's LID and port GUID are on port 0.
+    pub ports: Vec<Port>,
+}
+
+impl Node {
+    pub fn is_switch(&self) -> bool {
+        self.kind == Some(NodeKind::Switch)
+    }
+
+    pub fn name(&self) -> Cow<'_, str> {
+        let named = [&self.alias, &self.description].into_iter().flatten().find(|n| !n.is_empty());
+        let guid = self.guid.or_else(|| self.ports.iter().find_map(|port| port.guid));
+        match (named, guid, self.ports.iter().find_map(|port| port.lid)) {
+            (Some(name), ..) => name.as_str().into(),
+            (None, Some(guid), _) => guid.to_string().into(),
+            (None, None, Some(lid)) => format!("LID {lid}").into(),
+            (None, None, None) => "unnamed node".into(),
+        }
+    }
+
+    pub fn port(&self, number: PortNum) -> Option<&Port> {
+        self.place_of(number).ok().map(|place| &self.ports[place])
+    }
+
+    /// The port, which is added if it is not listed yet.
+    pub fn port_mut(&mut self, number: PortNum) -> &mut Port {
+        let place = self.place_of(number).unwrap_or_else(|place| {
+            self.ports.insert(place, Port { number, ..Port::default() });
+            place
+        });
+        &mut self.ports[place]
+    }
+
+    /// The LID that reaches this port, once a subnet manager has given one.
+    pub fn lid(&self, number: PortNum) -> Option<Lid> {
+        let addressed = if self.is_switch() { PortNum(0) } else { number };
+        self.port(addressed)?.lid.filter(|lid| lid.is_assigned())
+    }
+
+    fn place_of(&self, number: PortNum) -> Result<usize, usize> {
+        self.ports.binary_search_by_key(&number, |port| port.number)
+    }
+}

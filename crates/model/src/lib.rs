@@ -1,0 +1,82 @@
+//! Hosts, fabrics, counters, units and the bandwidth arithmetic: plain data, with no I/O.
+//!
+//! A value that could not be read is `None`, never zero or a default.
+#![forbid(unsafe_code)]
+
+/// Stores a type as the text that its `Display` writes and its `FromStr` reads.
+macro_rules! serde_as_text {
+    ($($type:ty),+) => {$(
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                serde_with::As::<serde_with::DisplayFromStr>::deserialize(deserializer)
+            }
+        }
+    )+};
+}
+
+/// Declares a record that sources fill piece by piece: every field is optional, an absent one is
+/// not stored, and `fill` takes from another record what this one lacks.
+macro_rules! partial {
+    ($(#[$doc:meta])* pub struct $name:ident { $($(#[$about:meta])* $field:ident: $type:ty,)+ }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        pub struct $name {$(
+            $(#[$about])*
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub $field: Option<$type>,
+        )+}
+
+        impl $name {
+            /// Takes from `other` each value that is absent here.
+            pub fn fill(&mut self, other: Self) {
+                $(self.$field = self.$field.take().or(other.$field);)+
+            }
+        }
+    };
+}
+
+pub mod counters;
+pub mod fabric;
+pub mod host;
+pub mod irq;
+pub mod pci;
+pub mod qp;
+pub mod text;
+
+mod cpu_set;
+mod ids;
+mod link;
+mod snapshot;
+mod units;
+
+pub use counters::{Counter, Counters, PortCounters, Rise};
+pub use cpu_set::CpuSet;
+pub use fabric::Fabric;
+pub use host::Host;
+pub use ids::{Guid, Lid, PortNum};
+pub use link::{LinkLayer, LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortState};
+pub use pci::PciAddress;
+pub use snapshot::{Gap, Snapshot};
+pub use text::Text;
+pub use units::Gbps;
+
+/// Text that is not the value it was meant to be.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{found:?} is not {expected}")]
+pub struct ParseError {
+    found: String,
+    expected: &'static str,
+}
+
+impl ParseError {
+    /// `expected` completes the sentence "… is not", and should give an example.
+    pub fn new(found: &str, expected: &'static str) -> Self {
+        Self { found: found.chars().take(80).collect(), expected }
+    }
+}

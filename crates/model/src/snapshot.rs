@@ -1,0 +1,49 @@
+//! All that was read, in the form that is judged and saved.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Fabric, Host, Text};
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    pub taken_at: Option<Timestamp>,
+    /// True for the built-in demo, and for anything saved from it.
+    pub simulated: bool,
+    pub hosts: Vec<Host>,
+    pub fabric: Option<Fabric>,
+}
+
+impl Snapshot {
+    pub fn is_empty(&self) -> bool {
+        self.hosts.is_empty() && self.fabric.is_none()
+    }
+
+    /// Adds what another source holds.
+    pub fn merge(&mut self, other: Self) {
+        self.taken_at = self.taken_at.max(other.taken_at);
+        self.simulated |= other.simulated;
+        self.hosts.extend(other.hosts);
+        match (&mut self.fabric, other.fabric) {
+            (Some(fabric), Some(more)) => fabric.merge(more),
+            (fabric, more) => *fabric = fabric.take().or(more),
+        }
+    }
+}
+
+/// Something that was not checked.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Gap {
+    pub what: Text,
+    pub why: Text,
+    /// How to get it.
+    pub how: Text,
+}
+
+impl Gap {
+    pub fn new(what: impl Into<Text>, why: impl Into<Text>, how: impl Into<Text>) -> Self {
+        Self { what: what.into(), why: why.into(), how: how.into() }
+    }
+}

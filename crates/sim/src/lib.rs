@@ -1,0 +1,2 @@
+//! A simulated subnet that exchanges real MAD bytes.
+#![forbid(unsafe_code)]

@@ -1,0 +1,13 @@
+//! A small simulated cluster with planted faults, judged by the same rules as any other.
+
+mod interrupts;
+pub mod subnet;
+
+use anyhow::Result;
+use model::Snapshot;
+
+pub fn snapshot() -> Result<Snapshot> {
+    let mut hosts = Vec::new();
+    hosts.iter_mut().for_each(interrupts::add);
+    Ok(Snapshot { taken_at: None, simulated: true, hosts, fabric: Some(subnet::discovered()?) })
+}

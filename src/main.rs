@@ -1,0 +1,35 @@
+//! The `ibscope` command: arguments, one file per command, and rendering.
+
+mod commands;
+mod demo;
+mod output;
+mod render;
+mod source;
+mod subnet;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tells you why RDMA is slow, from the queue pair through PCIe to the switch port.
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+const AFTER_HELP: &str = "\
+Start with `ibscope check`, or with `ibscope check --demo` if this machine has no adapter.
+
+Exit status: 0 nothing at warning or above, 1 findings, 2 could not do the job.";
+
+/// The exit status of a command that could not do its job.
+const FAILED: u8 = 2;
+
+fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| {
+        output::tell(&format!("{error:#}"));
+        ExitCode::from(FAILED)
+    })
+}
