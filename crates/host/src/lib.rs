@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use model::Host;
 
-pub use hardware::read_hardware;
+pub use hardware::{read_counters_again, read_hardware};
 pub use root::{Root, SysDir};
 pub use save::save_atomically;
 
@@ -21,6 +21,7 @@ pub fn read(root: &Root, interval: Option<Duration>) -> Host {
     if let Some(interval) = interval {
         let first_read = std::time::Instant::now();
         std::thread::sleep(interval);
+        read_counters_again(root, &mut host, first_read.elapsed());
         irq::read_again(root, &mut host, first_read.elapsed());
     }
     host

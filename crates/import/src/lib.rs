@@ -3,6 +3,8 @@
 
 pub mod fabric;
 pub mod interrupts;
+pub mod pci_config;
+pub mod port_fields;
 pub mod snapshot;
 
 mod paste;

@@ -1,6 +1,6 @@
 //! One machine: its RDMA devices, its PCI tree and its settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::pci::PciDevice;
 use crate::qp::QueuePair;
 use crate::{
     CpuSet, Gap, Gbps, Guid, Lid, LinkLayer, LinkSpeed, LinkWidth, PciAddress, PhysicalState,
-    PortCounters, PortNum, PortState, Text,
+    PortCounters, PortNum, PortState, Text, differ,
 };
 
 #[serde_with::skip_serializing_none]
@@ -32,6 +32,51 @@ impl Host {
     pub fn pci_device(&self, address: PciAddress) -> Option<&PciDevice> {
         self.pci.iter().find(|device| device.address == Some(address))
     }
+
+    /// The first host bridge, which names the chipset or the processor family.
+    pub fn chipset(&self) -> Option<String> {
+        self.pci.iter().find(|device| device.class == Some(0x0600))?.model()
+    }
+
+    /// Whether the two cannot be one machine at one time.
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let devices_conflict = || {
+            let mut shared =
+                self.devices.iter().filter_map(|(n, d)| Some((d, other.devices.get(n)?)));
+            shared.any(|(ours, theirs)| ours.conflicts_with(theirs))
+        };
+        let pci_conflicts = || {
+            let ours: HashMap<_, _> = self.pci.iter().map(|d| (d.address, d)).collect();
+            other
+                .pci
+                .iter()
+                .any(|theirs| ours.get(&theirs.address).is_some_and(|d| d.conflicts_with(theirs)))
+        };
+        differ(&self.name, &other.name) || devices_conflict() || pci_conflicts()
+    }
+
+    /// Adds what another source says about the same machine.
+    pub fn merge(&mut self, other: Self) {
+        self.name = self.name.take().or(other.name);
+        self.system.fill(other.system);
+        for (name, device) in other.devices {
+            self.devices.entry(name).or_default().fill(device);
+        }
+        let places: HashMap<_, _> = self.pci.iter().map(|device| device.address).zip(0..).collect();
+        for device in other.pci {
+            match places.get(&device.address) {
+                Some(&place) => PciDevice::fill(&mut self.pci[place], device),
+                None => self.pci.push(device),
+            }
+        }
+        self.measurements.extend(other.measurements);
+        match (&mut self.interrupts, other.interrupts) {
+            (Some(interrupts), Some(more)) => interrupts.merge(more),
+            (interrupts, more) => *interrupts = interrupts.take().or(more),
+        }
+        self.queue_pairs = self.queue_pairs.take().or(other.queue_pairs);
+        self.gaps.extend(other.gaps);
+    }
 }
 
 partial! {
@@ -42,8 +87,6 @@ partial! {
         board: Text,
         bios: Text,
         cpu: Text,
-        /// The vendor and device id of the host bridge.
-        chipset: Text,
         virtual_machine: bool,
         uptime_seconds: u64,
         numa_nodes: BTreeMap<u32, CpuSet>,
@@ -52,7 +95,9 @@ partial! {
         /// The driver behind the governors, which decides what `powersave` means.
         frequency_driver: Text,
         iommu: Iommu,
+        /// The limit of the process that read the host.
         memlock: Memlock,
+        read_as_root: bool,
     }
 }
 
@@ -92,6 +137,26 @@ pub struct RdmaDevice {
     pub driver: Option<Text>,
     pub driver_version: Option<Text>,
     pub ports: BTreeMap<PortNum, HostPort>,
+}
+
+impl RdmaDevice {
+    /// Takes from `other` each value that is absent here.
+    pub fn fill(&mut self, other: Self) {
+        macro_rules! fill {
+            ($($field:ident),+) => {
+                let Self { ports, $($field),+ } = other;
+                $(self.$field = self.$field.take().or($field);)+
+                ports.into_iter().for_each(|(number, port)| self.ports.entry(number).or_default().fill(port));
+            };
+        }
+        fill! { pci, software, node_guid, system_guid, description, part_id, board_id, firmware, driver, driver_version }
+    }
+
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let mut ports = self.ports.iter().filter_map(|(n, port)| Some((port, other.ports.get(n)?)));
+        differ(&self.node_guid, &other.node_guid)
+            || ports.any(|(a, b)| differ(&a.lid, &b.lid) || differ(&a.state, &b.state))
+    }
 }
 
 partial! {

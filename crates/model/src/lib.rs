@@ -66,6 +66,11 @@ pub use snapshot::{Gap, Snapshot};
 pub use text::Text;
 pub use units::Gbps;
 
+/// Whether both values are known, and differ.
+fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
+    one.is_some() && other.is_some() && one != other
+}
+
 /// Text that is not the value it was meant to be.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{found:?} is not {expected}")]

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CpuSet, ParseError, Text};
+use crate::{CpuSet, ParseError, Text, differ};
 
 /// `0000:3b:00.1`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -206,6 +206,13 @@ pub enum Role {
     Other,
 }
 
+impl Role {
+    /// Whether this is the upper end of a link: the slot's side of it.
+    pub fn faces_down(self) -> bool {
+        matches!(self, Self::RootPort | Self::DownstreamPort)
+    }
+}
+
 /// The power-saving states of a link that are switched on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -234,8 +241,8 @@ impl Aspm {
 pub struct ErrorCounts {
     /// Corrected errors of the link itself; advisory ones say nothing about it and are left out.
     pub corrected: u64,
-    pub non_fatal: u64,
-    pub fatal: u64,
+    pub non_fatal: Option<u64>,
+    pub fatal: Option<u64>,
 }
 
 partial! {
@@ -278,5 +285,27 @@ partial! {
         errors: ErrorCounts,
         /// The kernel's IOMMU domain type: `identity`, `DMA` or `DMA-FQ`.
         iommu_domain: Text,
+    }
+}
+
+impl PciDevice {
+    /// Its name, or failing that its ids, as `15b3:101b`.
+    pub fn model(&self) -> Option<String> {
+        let ids = || Some(format!("{:04x}:{:04x}", self.vendor_id?, self.device_id?));
+        self.name.as_ref().map(Text::to_string).or_else(ids)
+    }
+
+    /// Whether its vendor has this id or, since lspci prints no ids by default, this name.
+    pub fn is_made_by(&self, id: u16, name: &str) -> bool {
+        self.vendor_id == Some(id) || self.name.as_ref().is_some_and(|own| own.contains(name))
+    }
+
+    /// Whether the two cannot be one function at one time.
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        differ(&self.link, &other.link)
+            || differ(&self.link_capability, &other.link_capability)
+            || differ(&self.max_payload, &other.max_payload)
+            || differ(&self.max_read_request, &other.max_read_request)
+            || differ(&self.device_id, &other.device_id)
     }
 }

@@ -1,5 +1,6 @@
 //! All that was read, in the form that is judged and saved.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -21,11 +22,23 @@ impl Snapshot {
         self.hosts.is_empty() && self.fabric.is_none()
     }
 
+    /// Joins `host` to the one host that it can be more facts about, or else adds it as another.
+    pub fn add_host(&mut self, host: Host) {
+        let fitting = self.hosts.iter_mut().filter(|known| !known.conflicts_with(&host));
+        match fitting.exactly_one().ok() {
+            Some(known) => known.merge(host),
+            None => self.hosts.push(host),
+        }
+    }
+
     /// Adds what another source holds.
     pub fn merge(&mut self, other: Self) {
         self.taken_at = self.taken_at.max(other.taken_at);
         self.simulated |= other.simulated;
-        self.hosts.extend(other.hosts);
+        match <[Host; 1]>::try_from(other.hosts) {
+            Ok([host]) => self.add_host(host),
+            Err(several) => self.hosts.extend(several),
+        }
         match (&mut self.fabric, other.fabric) {
             (Some(fabric), Some(more)) => fabric.merge(more),
             (fabric, more) => *fabric = fabric.take().or(more),

@@ -1,0 +1,32 @@
+//! A host's RDMA devices, its PCI tree and its settings.
+
+mod counters;
+mod pci;
+mod rdma;
+mod system;
+
+use model::{Gap, Host};
+
+pub use counters::read_counters_again;
+
+use crate::Root;
+
+pub fn read_hardware(root: &Root) -> Host {
+    let (pci, gaps) = pci::read(root);
+    let mut host = Host {
+        name: root.dir("proc/sys/kernel").text("hostname"),
+        system: system::read(root, &pci),
+        devices: rdma::read(root),
+        pci,
+        gaps,
+        ..Host::default()
+    };
+    if host.system.read_as_root == Some(false) && host.devices.values().any(|d| d.pci.is_some()) {
+        host.gaps.push(Gap::new(
+            "MaxPayload, MaxReadReq, relaxed ordering, ASPM and ACS",
+            "only root can read them",
+            "Run this again with sudo.",
+        ));
+    }
+    host
+}
