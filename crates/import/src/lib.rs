@@ -7,7 +7,11 @@ pub mod pci_config;
 pub mod port_fields;
 pub mod snapshot;
 
+mod devices;
+mod lspci;
 mod paste;
+mod perftest;
+mod words;
 
 use model::{Host, Snapshot};
 
@@ -32,10 +36,17 @@ pub fn read(bytes: &[u8]) -> Result<Snapshot, Error> {
     if let Some(saved) = snapshot::read(paste.text()) {
         return saved;
     }
-    let host = Host { interrupts: interrupts::read(&paste)?, ..Host::default() };
-    Ok(Snapshot {
-        hosts: Vec::from_iter((host != Host::default()).then_some(host)),
+    let mut snapshot = Snapshot {
+        hosts: lspci::read(&paste)?,
         fabric: fabric::read(&paste)?,
         ..Snapshot::default()
-    })
+    };
+    snapshot.add_hosts(devices::read(&paste));
+    let rest = Host {
+        measurements: perftest::read(&paste),
+        interrupts: interrupts::read(&paste)?,
+        ..Host::default()
+    };
+    snapshot.add_hosts(Vec::from_iter((rest != Host::default()).then_some(rest)));
+    Ok(snapshot)
 }

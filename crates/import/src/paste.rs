@@ -6,6 +6,7 @@
 /// space: they walk [`Paste::words`], or match [`Paste::text`] with `\s+` between words.
 pub struct Paste {
     text: String,
+    lower_case: String,
 }
 
 impl Paste {
@@ -27,11 +28,16 @@ impl Paste {
                 text.push('\n');
             }
         }
-        Self { text }
+        Self { lower_case: text.to_ascii_lowercase(), text }
     }
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The text in lower case, with every character at the same offset.
+    pub fn lower_case(&self) -> &str {
+        &self.lower_case
     }
 
     pub fn lines(&self) -> std::str::Lines<'_> {

@@ -41,6 +41,8 @@ macro_rules! partial {
     };
 }
 
+pub mod bandwidth;
+pub mod catalogue;
 pub mod counters;
 pub mod fabric;
 pub mod host;

@@ -22,23 +22,22 @@ impl Snapshot {
         self.hosts.is_empty() && self.fabric.is_none()
     }
 
-    /// Joins `host` to the one host that it can be more facts about, or else adds it as another.
-    pub fn add_host(&mut self, host: Host) {
-        let fitting = self.hosts.iter_mut().filter(|known| !known.conflicts_with(&host));
-        match fitting.exactly_one().ok() {
-            Some(known) => known.merge(host),
-            None => self.hosts.push(host),
+    /// A lone host joins the one host that it can be more facts about. Others are added as they are.
+    pub fn add_hosts(&mut self, mut hosts: Vec<Host>) {
+        if let [host] = &hosts[..]
+            && let Ok(known) =
+                self.hosts.iter_mut().filter(|known| !known.conflicts_with(host)).exactly_one()
+        {
+            known.merge(hosts.remove(0));
         }
+        self.hosts.extend(hosts);
     }
 
     /// Adds what another source holds.
     pub fn merge(&mut self, other: Self) {
         self.taken_at = self.taken_at.max(other.taken_at);
         self.simulated |= other.simulated;
-        match <[Host; 1]>::try_from(other.hosts) {
-            Ok([host]) => self.add_host(host),
-            Err(several) => self.hosts.extend(several),
-        }
+        self.add_hosts(other.hosts);
         match (&mut self.fabric, other.fabric) {
             (Some(fabric), Some(more)) => fabric.merge(more),
             (fabric, more) => *fabric = fabric.take().or(more),

@@ -1,0 +1,141 @@
+//! `lspci`, from a bare list to `-vvv` and `-xxxx`, as printed from 2007 to today.
+
+mod heading;
+mod registers;
+
+use std::collections::HashMap;
+
+use model::pci::PciDevice;
+use model::{Host, PciAddress};
+
+use crate::words::Words;
+use crate::{Error, Paste, pci_config};
+
+/// One host, or several if the paste shows one address in states that cannot both be.
+pub fn read(paste: &Paste) -> Result<Vec<Host>, Error> {
+    let mut blocks = vec![Block::default()];
+    let mut words = Words::new(paste);
+    let mut after_lspci = false;
+    while let Some(word) = words.next() {
+        let block = blocks.last_mut().expect("it starts with one");
+        let is_label = word.ends_with(':');
+        if is_label && let Some(row) = hex_row(word, &mut words) {
+            block.add_row(row);
+        } else if words.opened_line()
+            && let Some(device) = heading::read(word, &mut words)
+        {
+            blocks.push(Block { device, ..Block::default() });
+        } else if word.ends_with("lspci") {
+            after_lspci = true;
+        } else if after_lspci && let Some(address) = selected_address(word, words) {
+            // Output that grep has cut from its heading is about the device in the command.
+            blocks.push(Block {
+                device: PciDevice { address: Some(address), ..PciDevice::default() },
+                ..Block::default()
+            });
+        } else if let Some(more) = registers::read(word, &mut words, &block.device) {
+            after_lspci = false;
+            if registers::repeats(&block.device, &more) {
+                blocks.push(Block { device: more, ..Block::default() });
+            } else {
+                block.device.fill(more);
+            }
+        }
+    }
+    assemble(blocks)
+}
+
+/// What stands under one heading.
+#[derive(Default)]
+struct Block {
+    device: PciDevice,
+    config: Vec<u8>,
+}
+
+impl Block {
+    /// A row after a gap is dropped: the bytes in the gap are unknown, not zero.
+    fn add_row(&mut self, (offset, bytes): (usize, [u8; 16])) {
+        if offset == self.config.len() {
+            self.config.extend(bytes);
+        }
+    }
+}
+
+/// `40: 01 48 03 …`, of which `label` has been taken.
+fn hex_row(label: &str, words: &mut Words) -> Option<(usize, [u8; 16])> {
+    let offset =
+        usize::from_str_radix(label.strip_suffix("0:")?, 16).ok().filter(|row| *row < 256)? * 16;
+    let mut ahead = *words;
+    let mut bytes = [0; 16];
+    for byte in &mut bytes {
+        *byte = u8::from_str_radix(ahead.next().filter(|word| word.len() == 2)?, 16).ok()?;
+    }
+    *words = ahead;
+    Some((offset, bytes))
+}
+
+/// The address after `-s` or `-vvs`.
+fn selected_address(flag: &str, words: Words) -> Option<PciAddress> {
+    let (_, attached) = flag.strip_prefix('-')?.split_once('s')?;
+    let address = if attached.is_empty() { words.peek()? } else { attached };
+    address.split('|').next()?.parse().ok()
+}
+
+fn assemble(blocks: Vec<Block>) -> Result<Vec<Host>, Error> {
+    let mut hosts = Vec::new();
+    let mut host = Host::default();
+    let mut places: HashMap<PciAddress, usize> = HashMap::new();
+    let mut unheaded: Vec<PciDevice> = Vec::new();
+    for Block { mut device, config } in blocks {
+        let decoded = pci_config::decode(&config);
+        let name = device.address.map_or("the device".into(), |address| address.to_string());
+        host.gaps.extend(decoded.gap(&name));
+        device.fill(decoded.device);
+        let Some(address) = device.address else {
+            unheaded.push(device);
+            continue;
+        };
+        match places.get(&address).map(|place| &mut host.pci[*place]) {
+            Some(known) if !known.conflicts_with(&device) => known.fill(device),
+            known => {
+                if known.is_some() {
+                    hosts.push(std::mem::take(&mut host));
+                    places.clear();
+                }
+                places.insert(address, host.pci.len());
+                host.pci.push(device);
+            }
+        }
+    }
+    host.pci.retain(says_something);
+    if host.pci.is_empty() {
+        host.pci.extend(only_device(unheaded)?);
+    }
+    hosts.extend((!host.pci.is_empty()).then_some(host));
+    Ok(hosts)
+}
+
+fn says_something(device: &PciDevice) -> bool {
+    let sizes = [device.max_payload, device.payload_capability];
+    device.name.is_some()
+        || device.class.is_some()
+        || device.link.or(device.link_capability).is_some()
+        || sizes != [None; 2]
+}
+
+/// Lines with no heading can be used only if they describe one device, or several that are alike.
+fn only_device(unheaded: Vec<PciDevice>) -> Result<Option<PciDevice>, Error> {
+    let mut devices = unheaded.into_iter().filter(says_something);
+    let Some(mut only) = devices.next() else { return Ok(None) };
+    for device in devices {
+        if only.conflicts_with(&device) {
+            return Err(Error::Ambiguous(
+                "these lspci lines describe several devices, and the headings that say which is \
+                 the adapter are gone. Give the whole of `sudo lspci -vv`, without grep"
+                    .into(),
+            ));
+        }
+        only.fill(device);
+    }
+    Ok(Some(only))
+}

@@ -1,0 +1,88 @@
+//! A cursor over the words of a paste, for readers that must not mind where lines were wrapped.
+
+use std::str::FromStr;
+
+use crate::Paste;
+
+/// Words come in lower case; [`Words::as_written`] has the original.
+#[derive(Clone, Copy)]
+pub(crate) struct Words<'a> {
+    paste: &'a Paste,
+    /// Where the word last taken starts and ends.
+    start: usize,
+    end: usize,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(paste: &'a Paste) -> Self {
+        Self { paste, start: 0, end: 0 }
+    }
+
+    pub fn peek(mut self) -> Option<&'a str> {
+        self.next()
+    }
+
+    /// The word last taken, in its own letter case.
+    pub fn as_written(&self) -> &'a str {
+        &self.paste.text()[self.start..self.end]
+    }
+
+    /// Whether the word last taken is the first of its line.
+    pub fn opened_line(&self) -> bool {
+        self.start == 0 || self.paste.text().as_bytes()[self.start - 1] == b'\n'
+    }
+
+    /// Takes the words of `phrase` if they come next.
+    pub fn take_phrase(&mut self, phrase: &str) -> bool {
+        let mut ahead = *self;
+        let found = phrase.split(' ').all(|word| ahead.next() == Some(word));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    /// Takes `label` and its colon if they come next, whether or not a space parts the two.
+    pub fn take_label(&mut self, label: &str) -> bool {
+        let mut ahead = *self;
+        let mut last = "";
+        let found = label.split(' ').all(|word| {
+            last = ahead.next().unwrap_or_default();
+            last.strip_suffix(':').unwrap_or(last) == word
+        });
+        let found = found && (last.ends_with(':') || ahead.take_phrase(":"));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    /// Takes the next word if it is a `T`, with or without punctuation after it.
+    pub fn value<T: FromStr>(&mut self) -> Option<T> {
+        let value = self.peek()?.trim_end_matches([',', ';', ':']).parse().ok()?;
+        self.next();
+        Some(value)
+    }
+
+    /// Takes the next word as written, unless it is a label: a value can be missing.
+    pub fn written_value(&mut self) -> Option<&'a str> {
+        self.peek().filter(|word| !word.ends_with(':'))?;
+        self.next().map(|_| self.as_written())
+    }
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let text = self.paste.lower_case();
+        let after = |from: usize, blank: bool| {
+            let run =
+                text.as_bytes()[from..].iter().take_while(|b| b.is_ascii_whitespace() == blank);
+            from + run.count()
+        };
+        self.start = after(self.end, true);
+        self.end = after(self.start, false);
+        (self.start < self.end).then(|| &text[self.start..self.end])
+    }
+}
