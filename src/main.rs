@@ -2,6 +2,7 @@
 
 mod commands;
 mod demo;
+mod gather;
 mod output;
 mod render;
 mod source;

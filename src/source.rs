@@ -29,6 +29,12 @@ pub struct Source {
 }
 
 impl Source {
+    /// For a command that parses its own positional arguments.
+    pub fn new(files: Vec<PathBuf>, demo: bool) -> Result<Self> {
+        ensure!(files.is_empty() || !demo, "--demo cannot be used with files");
+        Ok(Self { files, demo })
+    }
+
     pub fn is_live(&self) -> bool {
         self.files.is_empty() && !self.demo
     }

@@ -1,7 +1,13 @@
 //! One file per command.
 
 pub mod fabric;
+
+mod bandwidth;
+mod check;
+mod explain;
 mod interrupts;
+mod pcie;
+mod snapshot;
 
 use std::process::ExitCode;
 
@@ -9,16 +15,26 @@ use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Check(check::Args),
+    Pcie(pcie::Args),
+    Bandwidth(bandwidth::Args),
+    Snapshot(snapshot::Args),
     #[command(flatten)]
     Interrupts(interrupts::Command),
     /// Read the subnet once: its cables, port states and counters
     #[command(subcommand)]
     Fabric(fabric::Command),
+    Explain(explain::Args),
 }
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Check(args) => args.run(),
+            Self::Pcie(args) => args.run(),
+            Self::Bandwidth(args) => args.run(),
+            Self::Snapshot(args) => args.run(),
+            Self::Explain(args) => args.run(),
             Self::Interrupts(command) => command.run(),
             Self::Fabric(command) => command.run(),
         }

@@ -1,5 +1,6 @@
 //! A small simulated cluster with planted faults, judged by the same rules as any other.
 
+mod hosts;
 mod interrupts;
 pub mod subnet;
 
@@ -7,7 +8,7 @@ use anyhow::Result;
 use model::Snapshot;
 
 pub fn snapshot() -> Result<Snapshot> {
-    let mut hosts = Vec::new();
+    let mut hosts = hosts::all();
     hosts.iter_mut().for_each(interrupts::add);
     Ok(Snapshot { taken_at: None, simulated: true, hosts, fabric: Some(subnet::discovered()?) })
 }

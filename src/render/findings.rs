@@ -1,7 +1,7 @@
 //! The verdict, the findings and what was not checked, as every judging command shows them.
 
 use anstyle::Style;
-use checks::{Finding, Severity};
+use checks::{Finding, Rule, Severity};
 use model::Gap;
 use model::text::{count, grouped, listed};
 
@@ -54,7 +54,17 @@ impl Page {
             let megabytes = grouped(cost.mb_per_second().round() as u64);
             self.field("Cost", &format!("{cost} ({megabytes} MB/s)"));
         }
-        for (n, line) in finding.fix.lines().enumerate() {
+        self.fix(&finding.fix);
+    }
+
+    pub fn rule(&mut self, rule: &Rule) {
+        self.heading(rule.id);
+        self.field("Means", rule.meaning);
+        self.fix(rule.fix);
+    }
+
+    fn fix(&mut self, fix: &str) {
+        for (n, line) in fix.lines().enumerate() {
             self.field(if n == 0 { "Fix" } else { "" }, line);
         }
     }

@@ -1,6 +1,9 @@
 //! Text for a terminal: the page, and the parts that several commands put on it.
 
+mod adapters;
 mod findings;
 mod page;
+mod waterfall;
 
 pub use page::{Page, Table, style};
+pub use waterfall::Waterfall;

@@ -4,10 +4,13 @@ use std::fmt::Write;
 
 use anstyle::Style;
 use comfy_table::{CellAlignment, ContentArrangement, presets};
+use itertools::Itertools;
 use model::text::printable;
 use textwrap::{Options, WordSplitter};
 
 const COLUMNS: usize = 100;
+/// A no-break space, which stands for a space while text is wrapped.
+const GLUE: &str = "\u{a0}";
 
 pub mod style {
     use anstyle::{AnsiColor, Style};
@@ -62,9 +65,9 @@ impl Page {
     pub fn hanging(&mut self, label: (Style, &str), spans: &[(Style, &str)]) {
         let indent = " ".repeat(textwrap::core::display_width(label.1));
         let label = painted(&[label]);
-        let text = painted(spans);
+        let text = glued(&painted(spans));
         for line in textwrap::wrap(&text, Self::wrapping(&indent).initial_indent(&label)) {
-            self.push_line(&line);
+            self.push_line(&line.replace(GLUE, " "));
         }
     }
 
@@ -84,6 +87,18 @@ impl Page {
         self.text.push_str(line);
         self.text.push('\n');
     }
+}
+
+/// Keeps a rate with its unit, and a short `command in backticks` on one line.
+fn glued(text: &str) -> String {
+    let mut parts = text.split('`').enumerate().map(|(place, part)| {
+        let is_command = place % 2 == 1 && part.len() < COLUMNS / 2;
+        if is_command { part.replace(' ', GLUE) } else { part.to_owned() }
+    });
+    let units = ["Gb/s", "MB/s", "MiB/s"].iter();
+    units.fold(parts.join("`"), |text, unit| {
+        text.replace(&format!(" {unit}"), &format!("{GLUE}{unit}"))
+    })
 }
 
 fn painted(spans: &[(Style, &str)]) -> String {

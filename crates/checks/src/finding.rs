@@ -19,7 +19,7 @@ pub enum Severity {
 }
 
 /// A kind of finding. Its id is public and lasting.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Serialize)]
 pub struct Rule {
     pub id: &'static str,
     pub meaning: &'static str,
@@ -48,7 +48,6 @@ impl Rule {
 }
 
 /// Declares a file's rules, and lists them in its `RULES`.
-#[allow(unused_macros)]
 macro_rules! rules {
     ($($name:ident = $id:literal { meaning: $meaning:literal, fix: $fix:literal $(,)? })+) => {
         $(pub const $name: $crate::Rule = $crate::Rule { id: $id, meaning: $meaning, fix: $fix };)+

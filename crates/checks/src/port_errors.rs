@@ -55,6 +55,9 @@ pub fn assess(port: &PortCounters) -> Option<Assessment> {
         XmitDiscards => 1000,
         _ => 0,
     });
+    if counters.is_empty() {
+        return None;
+    }
     let steady = port.rise.map_or(EnumSet::empty(), |rise| rise.counts.known());
     let too_large = above(totals, (counters & DAMAGE) - steady, |counter| match counter {
         LinkErrorRecovery => 100,
@@ -62,7 +65,7 @@ pub fn assess(port: &PortCounters) -> Option<Assessment> {
     });
     let severity = if too_large.is_empty() { Severity::Note } else { Severity::Warning };
     let evidence = format!("{} since last cleared", listed(totals, counters, ""));
-    (!counters.is_empty()).then_some(Assessment { severity, rising: false, counters, evidence })
+    Some(Assessment { severity, rising: false, counters, evidence })
 }
 
 fn above(

@@ -178,10 +178,13 @@ partial! {
         counters: PortCounters,
         /// The driver's own counters, by their names in sysfs.
         hw_counters: BTreeMap<Text, u64>,
+        /// Those of them that rose, if the port was read twice.
+        hw_counters_rise: BTreeMap<Text, u64>,
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Operation {

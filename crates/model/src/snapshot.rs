@@ -22,6 +22,14 @@ impl Snapshot {
         self.hosts.is_empty() && self.fabric.is_none()
     }
 
+    /// Each host with its name. Among several, one that has none is called by its place.
+    pub fn named_hosts(&self) -> impl Iterator<Item = (Option<String>, &Host)> {
+        (1..).zip(&self.hosts).map(|(place, host)| {
+            let by_place = || (self.hosts.len() > 1).then(|| format!("host {place}"));
+            (host.name.as_ref().map(Text::to_string).or_else(by_place), host)
+        })
+    }
+
     /// A lone host joins the one host that it can be more facts about. Others are added as they are.
     pub fn add_hosts(&mut self, mut hosts: Vec<Host>) {
         if let [host] = &hosts[..]

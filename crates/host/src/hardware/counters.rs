@@ -38,6 +38,13 @@ pub fn read_counters_again(root: &Root, host: &mut Host, elapsed: Duration) {
             if let (Some(counters), Some(now)) = (&mut port.counters, standard(&dir)) {
                 counters.advance(now, elapsed.as_secs_f64());
             }
+            if let (Some(before), Some(now)) = (&mut port.hw_counters, of_driver(&dir)) {
+                let rises = now.iter().filter_map(|(name, count)| {
+                    Some((name.clone(), count.checked_sub(*before.get(name)?)?))
+                });
+                port.hw_counters_rise = Some(rises.filter(|(_, rise)| *rise > 0).collect());
+                *before = now;
+            }
         }
     }
 }

@@ -43,19 +43,25 @@ impl Wire {
         } else if let Some(rate) = exact {
             return Some([Self::InfiniBand(rate); 2]);
         }
-        // ibstat drops the half of 2.5. 4X comes first as the usual width, and wins a tie.
-        let nominal = port.nominal_rate?.0.floor();
-        let widths = [LinkWidth::X4, LinkWidth::X2, LinkWidth::X1, LinkWidth::X12];
-        widths.into_iter().find_map(|width| {
-            let rates = EnumSet::<LinkSpeed>::all().iter().map(|speed| LinkRate { width, speed });
-            let mut fitting = rates.filter(|rate| rate.nominal().0.floor() == nominal);
-            let slowest = fitting.next()?;
-            Some([slowest, fitting.next_back().unwrap_or(slowest)].map(Self::InfiniBand))
-        })
+        Some(LinkRate::with_nominal(port.nominal_rate?)?.map(Self::InfiniBand))
     }
 }
 
 impl LinkRate {
+    /// The slowest and the fastest rate with this nominal figure, at the most usual width for it.
+    pub fn with_nominal(nominal: Gbps) -> Option<[Self; 2]> {
+        [LinkWidth::X4, LinkWidth::X2, LinkWidth::X1, LinkWidth::X12].into_iter().find_map(
+            |width| {
+                let rates = EnumSet::<LinkSpeed>::all().iter().map(|speed| Self { width, speed });
+                // ibstat drops the half of 2.5.
+                let mut fitting =
+                    rates.filter(|rate| rate.nominal().0.floor() == nominal.0.floor());
+                let slowest = fitting.next()?;
+                Some([slowest, fitting.next_back().unwrap_or(slowest)])
+            },
+        )
+    }
+
     /// The round figure that `ibstat` and data sheets give.
     pub fn nominal(self) -> Gbps {
         let lane =

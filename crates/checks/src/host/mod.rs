@@ -1,0 +1,58 @@
+//! Rules about one host: its PCIe paths, its ports, its settings and its measurements.
+
+mod gaps;
+mod measured;
+mod pcie_link;
+mod pcie_settings;
+mod ports;
+mod settings;
+
+use model::pci::{PciDevice, Role};
+use model::{Gbps, Host};
+
+use crate::card::Card;
+use crate::{Judgement, Rule, Severity};
+
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    [pcie_link::RULES, pcie_settings::RULES, ports::RULES, settings::RULES, measured::RULES]
+        .into_iter()
+        .flatten()
+}
+
+/// The findings about the PCIe paths alone.
+pub fn judge_pcie(host: &Host, cards: &[Card]) -> Judgement {
+    let findings = [pcie_link::judge(cards), pcie_settings::judge(host, cards)].concat();
+    Judgement { findings, not_checked: gaps::of(host, cards) }
+}
+
+pub fn judge(host: &Host, cards: &[Card]) -> Judgement {
+    let mut judgement = judge_pcie(host, cards);
+    judgement.findings.extend(ports::judge(cards));
+    if !cards.is_empty() {
+        judgement.findings.extend(settings::judge(host, cards));
+    }
+    judgement.add(crate::interrupts::judge(host));
+    judgement.add(measured::judge(host, cards, &judgement.findings));
+    judgement
+}
+
+fn warning_if(it_matters: bool) -> Severity {
+    if it_matters { Severity::Warning } else { Severity::Note }
+}
+
+fn warning_if_it_costs(cost: Gbps) -> Severity {
+    warning_if(cost.0 > 0.0)
+}
+
+/// `root port 0000:4a:02.0`.
+pub fn describe(device: &PciDevice) -> String {
+    let kind = match device.role {
+        _ if device.is_gpu() => "GPU".to_owned(),
+        Some(role @ (Role::RootPort | Role::UpstreamPort | Role::DownstreamPort)) => {
+            role.to_string()
+        }
+        _ if device.class == Some(0x0604) => "bridge".to_owned(),
+        _ => "adapter".to_owned(),
+    };
+    device.address.map_or_else(|| format!("the {kind}"), |address| format!("{kind} {address}"))
+}

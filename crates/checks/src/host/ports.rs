@@ -1,0 +1,236 @@
+//! The adapters' own ports.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use model::bandwidth::{LARGE_MESSAGE, Wire};
+use model::text::{grouped, shell_word};
+use model::{
+    Counter, Gbps, LinkLayer, LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortState, Text,
+};
+
+use super::warning_if;
+use crate::card::{Adapter, Card, Port};
+use crate::{Finding, Severity, port_errors};
+
+rules! {
+    DOWN = "port.down" {
+        meaning: "A port has no link. It is a note when the port looks unused, and a warning when it has been in use, is stuck in training, or no port of the host is up.",
+        fix: "Check the cable at both ends, and that the switch's port is enabled.",
+    }
+    NO_SUBNET_MANAGER = "port.no-subnet-manager" {
+        meaning: "An InfiniBand port has a link, but no subnet manager has given it an address, so it carries nothing.",
+        fix: "Start a subnet manager on a managed switch, or on one host of this fabric:\n$ systemctl enable --now opensm",
+    }
+    RATE_REDUCED = "port.rate-reduced" {
+        meaning: "An InfiniBand port runs below what its adapter can do, or below the host's other adapters of its kind. An older switch or cable has the same effect.",
+        fix: "Reseat the cable at both ends, and check that the cable and the switch are made for the adapter's rate. `ibscope check --fabric` shows what the switch's port can do.",
+    }
+    ERRORS = "port.errors" {
+        meaning: "A port's error counters are not zero. Counts that rise are a warning, as are very large ones; a few of unknown age are a note, since plugging in a cable raises them too.",
+        fix: "See whether they still rise with `ibscope check --interval 10`. If so, reseat or replace the cable.",
+    }
+    MTU_SMALL = "port.mtu-small" {
+        meaning: "A port sends smaller packets than it can, so more of the link goes to headers. RoCE takes its MTU from the Ethernet interface: 1500 there gives 1024.",
+        fix: "For InfiniBand, raise the MTU on the switch and in the subnet manager's partitions. For RoCE, set an MTU of 4200 or more on the interface, on every switch and on every peer.",
+    }
+}
+
+/// The drivers' counters of gaps in a queue pair's sequence, and of timeouts.
+const SIGNS_OF_LOSS: [&str; 6] = [
+    "packet_seq_err",
+    "out_of_sequence",
+    "local_ack_timeout_err",
+    "roce_adp_retrans",
+    "rcvd_seq_err",
+    "out_of_seq_request",
+];
+
+/// Fewer ports than this do not show what is usual on a host.
+const ENOUGH_TO_COMPARE: usize = 3;
+
+pub fn judge(cards: &[Card]) -> Vec<Finding> {
+    let adapters =
+        cards.iter().flat_map(|card| card.adapters.iter().map(move |adapter| (card, adapter)));
+    let ports = adapters
+        .flat_map(|(card, adapter)| adapter.ports().map(move |port| (card, adapter, port)))
+        .collect_vec();
+    let active = ports.iter().map(|(.., port)| *port).filter(Port::is_active).collect_vec();
+    let uses_infiniband =
+        active.iter().any(|port| port.facts.link_layer == Some(LinkLayer::InfiniBand));
+    let findings = ports.iter().flat_map(|(card, adapter, port)| {
+        [
+            down(port, active.is_empty()),
+            no_subnet_manager(port),
+            rate_reduced(adapter, port, &active),
+            errors(port),
+            retransmissions(port),
+            mtu_small(card, port, uses_infiniband),
+        ]
+    });
+    findings.flatten().collect()
+}
+
+fn states(port: &Port) -> String {
+    let logical = port.facts.state.map(|state| format!("state {state}"));
+    let physical = port.facts.physical_state.map(|state| format!("physical state {state}"));
+    format!("{}: {}", port.name(), logical.into_iter().chain(physical).join(", "))
+}
+
+fn down(port: &Port, host_is_cut_off: bool) -> Option<Finding> {
+    (port.facts.state == Some(PortState::Down)).then_some(())?;
+    let received = port.facts.counters.as_ref().and_then(|c| c.totals.get(Counter::RcvPackets));
+    let was_used = received > Some(0) || port.facts.lid.is_some_and(|lid| lid.is_assigned());
+    let is_infiniband = port.facts.link_layer == Some(LinkLayer::InfiniBand);
+    let finding = |severity, summary| DOWN.finding(severity, port.name(), summary);
+    let finding = match port.facts.physical_state {
+        Some(PhysicalState::LinkUp) if is_infiniband => finding(
+            Severity::Warning,
+            "The cable has a link, but the port is down. The second half of a Socket Direct card and a virtual function stay so until the subnet manager handles virtual ports.",
+        )
+        .fix("Turn on virtualization in the subnet manager (`virt_enabled 2` in NVIDIA's OpenSM)."),
+        Some(PhysicalState::Training | PhysicalState::LinkErrorRecovery) => {
+            finding(Severity::Warning, "The port sees the other end, but the link does not come up.").fix("Reseat the cable at both ends, then try another.")
+        }
+        _ if host_is_cut_off => finding(Severity::Warning, "The port has no link, and no other port of this host is active."),
+        _ if was_used => finding(Severity::Warning, "The port has been in use, and has no link now."),
+        _ => finding(Severity::Note, "The port has no link, and looks unused.").fix("Nothing, if it is meant to be unused. Otherwise check its cable, and that both ends are enabled."),
+    };
+    Some(finding.evidence([states(port)]))
+}
+
+fn no_subnet_manager(port: &Port) -> Option<Finding> {
+    let waiting = port.facts.state == Some(PortState::Initialize);
+    let summary = "The cable has a link, but no subnet manager has given the port an address, so it carries nothing.";
+    (waiting && port.facts.link_layer != Some(LinkLayer::Ethernet)).then(|| {
+        NO_SUBNET_MANAGER.finding(Severity::Error, port.name(), summary).evidence([states(port)])
+    })
+}
+
+fn rate_reduced(adapter: &Adapter, port: &Port, active: &[Port]) -> Option<Finding> {
+    let infiniband_rate = |port: &Port| match port.wires()? {
+        [_, Wire::InfiniBand(rate)] => Some(rate),
+        _ => None,
+    };
+    let rate = infiniband_rate(port)?;
+    let alike = active.iter().filter(|other| {
+        (other.device.part_id, &other.device.board_id)
+            == (port.device.part_id, &port.device.board_id)
+    });
+    let (faster, others): (Vec<_>, Vec<_>) =
+        alike.filter_map(infiniband_rate).partition(|other| other.data() > rate.data());
+    let family = adapter.family().and_then(|family| Some((family.name, family.least_top_rate?)));
+
+    // From NDR on, a switch port can be split into single lanes on purpose.
+    let (severity, could, why) =
+        if port.facts.width == Some(LinkWidth::X1) && rate.speed < LinkSpeed::Ndr {
+            (Severity::Warning, rate.data() * 4.0, "on one lane of its four".to_owned())
+        } else if faster.len() >= ENOUGH_TO_COMPARE && others.len() == 1 {
+            let same_card = port.device.board_id.is_some();
+            (
+                warning_if(same_card),
+                faster[0].data(),
+                format!("and the host's other adapters of its kind at {:.0}", faster[0].nominal()),
+            )
+        } else {
+            let (name, least) = family.filter(|(_, least)| rate.nominal() < *least)?;
+            let data = LinkRate::with_nominal(least)?[0].data();
+            (Severity::Warning, data, format!("and every {name} can do {least:.0} or more"))
+        };
+    let summary = format!("The port runs at {:.0}, {why}.", rate.nominal());
+    let evidence = format!("{} runs at {}", port.name(), port.rate()?);
+    Some(
+        RATE_REDUCED
+            .finding(severity, port.name(), summary)
+            .evidence([evidence])
+            .cost((could - rate.data()).max(Gbps(0.0))),
+    )
+}
+
+fn errors(port: &Port) -> Option<Finding> {
+    let assessment = port_errors::assess(port.facts.counters.as_ref()?)?;
+    let summary = match (assessment.rising, assessment.severity) {
+        (true, _) => "The port is losing or damaging packets now.",
+        (false, Severity::Note) => "The port has counted some errors. They may be old.",
+        (false, _) => "The port has counted more errors than plugging in a cable explains.",
+    };
+    let finding = ERRORS.finding(assessment.severity, port.name(), summary).evidence([format!(
+        "{}: {}",
+        port.name(),
+        assessment.evidence
+    )]);
+    Some(if assessment.rising {
+        finding.fix("Reseat the cable at both ends, and replace it if they go on.")
+    } else {
+        finding
+    })
+}
+
+fn retransmissions(port: &Port) -> Option<Finding> {
+    let lost = |counts: &BTreeMap<Text, u64>, least: u64| {
+        let counts = SIGNS_OF_LOSS.iter().filter_map(|name| Some((name, *counts.get(*name)?)));
+        Some(
+            counts
+                .filter(|(_, count)| *count >= least)
+                .map(|(name, count)| format!("{name} {}", grouped(count)))
+                .join(", "),
+        )
+        .filter(|list| !list.is_empty())
+    };
+    let (severity, summary, evidence) =
+        match port.facts.hw_counters_rise.as_ref().and_then(|rise| lost(rise, 10)) {
+            Some(rise) => (
+                Severity::Warning,
+                "Packets are being lost on the way and sent again.",
+                format!("{rise} during the interval"),
+            ),
+            None => {
+                let totals = lost(port.facts.hw_counters.as_ref()?, 1000)?;
+                (
+                    Severity::Note,
+                    "Packets have been lost on the way and sent again. That may be long ago.",
+                    format!("{totals} since the driver was loaded"),
+                )
+            }
+        };
+    let fix = "See whether they still rise with `ibscope check --interval 10`. On RoCE, loss most often means that flow control (PFC) or ECN is not set alike on the hosts and every switch.";
+    Some(
+        ERRORS
+            .finding(severity, port.name(), summary)
+            .evidence([format!("{}: {evidence}", port.name())])
+            .fix(fix),
+    )
+}
+
+fn mtu_small(card: &Card, port: &Port, host_uses_infiniband: bool) -> Option<Finding> {
+    let (mtu, most) = (port.facts.mtu?, port.facts.max_mtu?);
+    (port.is_active() && mtu < most).then_some(())?;
+    let ceiling = |mtu| {
+        let link = port.range(LARGE_MESSAGE, Some(mtu))?.ceiling;
+        Some(card.tuning().map_or(link, |tuning| link.min(tuning.ceiling())))
+    };
+    let cost = ceiling(most).zip(ceiling(mtu)).map(|(then, now)| (then - now, (then - now) / then));
+    let is_roce = port.facts.link_layer == Some(LinkLayer::Ethernet);
+    // Beside InfiniBand, an Ethernet port most often serves management and no RDMA.
+    let matters = cost.is_some_and(|(_, share)| share > 0.02) && !(is_roce && host_uses_infiniband);
+    let fix = match &port.facts.netdev {
+        Some(netdev) if is_roce => format!(
+            "Once every switch and peer takes frames of 4200 bytes or more:\n$ ip link set {} mtu 4200",
+            shell_word(netdev)
+        ),
+        _ if is_roce => {
+            "Set an MTU of 4200 or more on the Ethernet interface, every switch and every peer."
+                .into()
+        }
+        _ => "Raise the MTU of the switch's port, and of the subnet manager's partitions.".into(),
+    };
+    let summary = format!("RDMA packets hold {mtu} bytes, and the port can do {most}.");
+    let evidence = format!("{}: active MTU {mtu}", port.name());
+    Some(
+        MTU_SMALL
+            .finding(warning_if(matters), port.name(), summary)
+            .evidence([evidence])
+            .cost(cost.map(|(cost, _)| cost))
+            .fix(fix),
+    )
+}

@@ -1,0 +1,81 @@
+//! `check`: the main job.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use checks::Report;
+use checks::card::Card;
+use model::host::Measurement;
+use model::{Gap, Gbps, Snapshot};
+
+use crate::gather::{Gather, require_rdma};
+use crate::output::{FailOn, Output};
+use crate::render::Page;
+
+/// Say why RDMA is slow: ranked findings for the host and the fabric
+#[derive(clap::Args)]
+pub struct Args {
+    /// Judge this measured rate against the ceiling, such as 1336MiB/s or 92Gb/s. Among several
+    /// adapters, -C names the one that was measured
+    #[arg(long, value_name = "RATE")]
+    measured: Option<Gbps>,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    fail_on: FailOn,
+
+    #[command(flatten)]
+    gather: Gather,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut snapshot = self.gather.read()?;
+        require_rdma(&snapshot, &self.gather.source)?;
+        if let Some(rate) = self.measured {
+            add_measurement(&mut snapshot, rate, None)?;
+        }
+
+        let mut report = Report::of(&snapshot);
+        let is_complete = report.judgement.not_checked.is_empty();
+        if snapshot.fabric.is_none() {
+            report.judgement.not_checked.push(Gap::new(
+                "The fabric",
+                "it is queried only on request",
+                "Run `sudo ibscope check --fabric` on one InfiniBand host.",
+            ));
+        }
+        self.output.show(&report, |page| show(page, &report, is_complete))?;
+        Ok(self.fail_on.status(&report.judgement.findings))
+    }
+}
+
+fn add_measurement(snapshot: &mut Snapshot, rate: Gbps, adapter: Option<&str>) -> Result<()> {
+    let hosts = snapshot.hosts.len();
+    let host = snapshot.hosts.first_mut().filter(|_| hosts == 1);
+    let host =
+        host.with_context(|| format!("--measured is for one host, and the input holds {hosts}"))?;
+    if let Some(name) = adapter {
+        let is_known =
+            Card::all_of(host).iter().any(|card| card.adapters.iter().any(|a| a.is_called(name)));
+        ensure!(is_known, "no adapter has the name or PCI address {name:?}");
+    }
+    host.measurements =
+        vec![Measurement { rate, device: adapter.map(Into::into), ..Measurement::default() }];
+    Ok(())
+}
+
+fn show(page: &mut Page, report: &Report, is_complete: bool) {
+    let healthy = if is_complete {
+        "Nothing found that slows RDMA"
+    } else {
+        "Nothing wrong in what could be checked"
+    };
+    page.verdict(&report.judgement.findings, healthy);
+    page.simulated(report.simulated);
+    page.findings(&report.judgement.findings);
+    page.adapters(&report.adapters);
+    page.not_checked(&report.judgement.not_checked);
+}

@@ -1,0 +1,68 @@
+//! All that `check` and `snapshot` take in: a host, and on request the fabric.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use checks::card::Card;
+use host::Root;
+use model::Snapshot;
+
+use crate::output::seconds;
+use crate::source::{Source, WHAT_IS_READ};
+use crate::subnet::{Access, Depth};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Gather {
+    #[command(flatten)]
+    pub source: Source,
+
+    /// Also query the InfiniBand fabric. Do this from one host, not from all at once
+    #[arg(long)]
+    fabric: bool,
+
+    /// Read live counters twice, this many seconds apart, to see which are rising
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "files")]
+    interval: Option<Duration>,
+
+    #[command(flatten)]
+    pub access: Access,
+}
+
+impl Gather {
+    pub fn read(&self) -> Result<Snapshot> {
+        let mut snapshot = self.source.read(|| Ok(this_host(self.interval)))?;
+        if self.fabric && snapshot.fabric.is_none() {
+            snapshot.fabric = Some(self.access.read(Depth::Counters(self.interval))?);
+        }
+        if let Some(fabric) = &mut snapshot.fabric {
+            self.access.name_nodes(fabric)?;
+        }
+        Ok(snapshot)
+    }
+}
+
+pub fn this_host(interval: Option<Duration>) -> Snapshot {
+    Snapshot { hosts: vec![host::read(&Root::live(), interval)], ..Snapshot::default() }
+}
+
+/// Fails unless the snapshot holds something about RDMA.
+pub fn require_rdma(snapshot: &Snapshot, source: &Source) -> Result<()> {
+    let about_rdma = snapshot.hosts.iter().any(|host| {
+        let has_interrupts =
+            host.interrupts.as_ref().is_some_and(|irqs| *irqs != Default::default());
+        has_interrupts || !host.measurements.is_empty() || !Card::all_of(host).is_empty()
+    });
+    ensure!(about_rdma || snapshot.fabric.is_some(), no_adapter(source));
+    Ok(())
+}
+
+pub fn no_adapter(source: &Source) -> String {
+    if source.is_live() {
+        format!(
+            "this machine has no RDMA adapter. Give a file from one that has, or try --demo.\n{WHAT_IS_READ}"
+        )
+    } else {
+        format!("the input shows no RDMA adapter.\n{WHAT_IS_READ}")
+    }
+}
