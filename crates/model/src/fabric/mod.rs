@@ -1,7 +1,12 @@
 //! A subnet: nodes, their ports, and the cables between them.
 
+mod diff;
+mod identity;
+mod link;
 mod merge;
+mod names;
 mod node;
+mod policy;
 mod port;
 mod select;
 mod walk;
@@ -10,7 +15,12 @@ use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
+pub use diff::Change;
+pub use link::{End, Link};
+pub use merge::Assembly;
+pub use names::Names;
 pub use node::{Node, NodeKind};
+pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
 pub use select::SelectError;
 pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};
@@ -26,6 +36,9 @@ pub struct PortId {
     pub node: NodeId,
     pub port: PortNum,
 }
+
+/// The port number under which a saved `perfquery -a` gives the sum of a node's ports.
+pub const ALL_PORTS: PortNum = PortNum(255);
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -44,13 +44,23 @@ impl Node {
 
     pub fn name(&self) -> Cow<'_, str> {
         let named = [&self.alias, &self.description].into_iter().flatten().find(|n| !n.is_empty());
-        let guid = self.guid.or_else(|| self.ports.iter().find_map(|port| port.guid));
-        match (named, guid, self.ports.iter().find_map(|port| port.lid)) {
-            (Some(name), ..) => name.as_str().into(),
-            (None, Some(guid), _) => guid.to_string().into(),
-            (None, None, Some(lid)) => format!("LID {lid}").into(),
-            (None, None, None) => "unnamed node".into(),
+        if let Some(name) = named {
+            return name.as_str().into();
         }
+        match (self.any_guid(), self.any_lid()) {
+            (Some(guid), _) => guid.to_string().into(),
+            (None, Some(lid)) => format!("LID {lid}").into(),
+            (None, None) => "unnamed node".into(),
+        }
+    }
+
+    /// The node's GUID, or else a port's: most tools print only that for an adapter.
+    pub fn any_guid(&self) -> Option<Guid> {
+        self.guid.or_else(|| self.ports.iter().find_map(|port| port.guid))
+    }
+
+    pub fn any_lid(&self) -> Option<Lid> {
+        self.ports.iter().filter_map(|port| port.lid).find(|lid| lid.is_assigned())
     }
 
     pub fn port(&self, number: PortNum) -> Option<&Port> {
@@ -68,8 +78,12 @@ impl Node {
 
     /// The LID that reaches this port, once a subnet manager has given one.
     pub fn lid(&self, number: PortNum) -> Option<Lid> {
-        let addressed = if self.is_switch() { PortNum(0) } else { number };
-        self.port(addressed)?.lid.filter(|lid| lid.is_assigned())
+        self.addressed(number)?.lid.filter(|lid| lid.is_assigned())
+    }
+
+    /// The port that holds this port's LID and GUID.
+    pub fn addressed(&self, number: PortNum) -> Option<&Port> {
+        self.port(if self.is_switch() { PortNum(0) } else { number })
     }
 
     fn place_of(&self, number: PortNum) -> Result<usize, usize> {

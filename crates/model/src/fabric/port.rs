@@ -28,7 +28,7 @@ pub struct Port {
     pub speed: Option<LinkSpeed>,
     pub enabled: Option<Masks>,
     pub supported: Option<Masks>,
-    /// iblinkinfo's "Could be": the best that both ends have enabled, where the masks are unknown.
+    /// The best that both ends support, by iblinkinfo: its "Could be", or else the active value.
     pub could_be_width: Option<LinkWidth>,
     pub could_be_speed: Option<LinkSpeed>,
     /// NeighborMTU, in bytes.
