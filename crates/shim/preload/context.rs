@@ -111,8 +111,18 @@ impl Context {
         }
     }
 
+    fn load(&self, handle: u32) -> Option<Record> {
+        Record::parse(&sys::read_at(self.records()?, place_of(handle))?)
+    }
+
+    pub fn take(&self, handle: u32) -> Option<Record> {
+        let record = self.load(handle)?;
+        sys::write_at(self.records()?, &[0; Record::SIZE], place_of(handle));
+        Some(record)
+    }
+
     pub fn cq(&self, handle: u32) -> Option<Cq> {
-        match Record::parse(&sys::read_at(self.records()?, place_of(handle))?)? {
+        match self.load(handle)? {
             Record::Cq(cq) => Some(cq),
             Record::Qp(_) => None,
         }

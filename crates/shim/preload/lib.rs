@@ -22,7 +22,7 @@ use core::ffi::{c_int, c_ulong, c_void};
 
 use context::Context;
 use record::{Cq, Qp, Record};
-use verbs::Call;
+use verbs::{Call, Field};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -87,23 +87,40 @@ pub unsafe extern "C" fn write(fd: c_int, buffer: *const c_void, length: usize) 
 /// Steers the call, lets `forward` make it, and records what it made.
 fn follow(fd: c_int, call: Call, forward: impl FnOnce() -> isize) -> isize {
     let context = sys::keeping_errno(|| Context::of(fd));
-    let mut turn = None;
-    if let (Some(context), Call::CreateCq { vector, .. } | Call::FindEventQueue { vector }) =
-        (context, call)
-    {
-        match sys::keeping_errno(|| steer::take_turn(context)) {
-            Ok(taken) => turn = taken,
-            Err(steer::OutOfRange) => return sys::fail_as_invalid(),
+    let result = match (context, call) {
+        (Some(context), Call::CreateCq { vector, .. } | Call::FindEventQueue { vector }) => {
+            steered(context, vector, forward)
         }
-        turn.iter().for_each(|turn| vector.set(turn.vector));
-    }
-
-    let result = forward();
+        (Some(context), Call::DestroyQp { handle }) => forgetting(context, handle, forward),
+        _ => forward(),
+    };
     if result >= 0 {
         sys::keeping_errno(|| note(fd, context, call));
-    } else if let Some(turn) = turn {
+    }
+    result
+}
+
+fn steered(context: &Context, vector: Field, forward: impl FnOnce() -> isize) -> isize {
+    let turn = match sys::keeping_errno(|| steer::take_turn(context)) {
+        Ok(Some(turn)) => turn,
+        Ok(None) => return forward(),
+        Err(steer::OutOfRange) => return sys::fail_as_invalid(),
+    };
+    vector.set(turn.vector);
+    let result = forward();
+    if result < 0 {
         // libibverbs tries again in an older form when the kernel lacks the newer.
         turn.give_back();
+    }
+    result
+}
+
+/// The record goes first, since afterwards another thread may be given the handle.
+fn forgetting(context: &Context, handle: u32, forward: impl FnOnce() -> isize) -> isize {
+    let record = sys::keeping_errno(|| context.take(handle));
+    let result = forward();
+    if let (..0, Some(record)) = (result, record) {
+        sys::keeping_errno(|| context.store(handle, record));
     }
     result
 }

@@ -14,6 +14,7 @@ const GET_CONTEXT: (u16, u16) = (0, 3);
 const QUERY_CONTEXT: (u16, u16) = (0, 4);
 const CQ_CREATE: (u16, u16) = (3, 0);
 const QP_CREATE: (u16, u16) = (4, 0);
+const QP_DESTROY: (u16, u16) = (4, 1);
 const MLX5_DEVX_QUERY_EQN: (u16, u16) = (0x1000, 0x1002);
 const DRIVER_MLX5: u32 = 1;
 
@@ -21,6 +22,7 @@ const DRIVER_MLX5: u32 = 1;
 const WRITE_GET_CONTEXT: u32 = 0;
 const WRITE_CREATE_CQ: u32 = 18;
 const WRITE_CREATE_QP: u32 = 24;
+const WRITE_DESTROY_QP: u32 = 27;
 const EXTENDED: u32 = 1 << 31;
 
 const QP_TYPE_XRC_SEND: u8 = 9;
@@ -89,6 +91,9 @@ pub enum Call {
         handle: Field,
         number: Field,
     },
+    DestroyQp {
+        handle: u32,
+    },
 }
 
 impl Call {
@@ -122,6 +127,7 @@ impl Call {
                 handle: new_handle()?,
                 number: output(14)?,
             },
+            QP_DESTROY => Self::DestroyQp { handle: value(0)? },
             MLX5_DEVX_QUERY_EQN if driver == DRIVER_MLX5 => {
                 Self::FindEventQueue { vector: input(0x1000)? }
             }
@@ -167,6 +173,7 @@ impl Call {
                 Self::Open { vectors: Field::at(out, 4) }
             }
             WRITE_CREATE_CQ => Self::CreateCq { vector: field(12)?, handle: Field::at(out, 0) },
+            WRITE_DESTROY_QP => Self::DestroyQp { handle: field(0)?.get() },
             WRITE_CREATE_QP => {
                 // Here a CQ that the QP does not have is given as handle 0, which may be in use.
                 let [_, kind, ..] = field(44)?.get().to_ne_bytes();

@@ -3,8 +3,8 @@
 //! Each open device has an anonymous file in the program, which `ibscope qp` reads through
 //! `/proc/PID/fd` and which ends with the program. It is a table indexed by the kernel's handles.
 //! The kernel reuses those, so the table grows with the queues that exist at once, and no further.
-//! Entries of destroyed queues stay until then: netlink says which QPs exist, and of two entries
-//! with one QP number the later holds.
+//! A device that is closed with its QPs still there leaves their entries, so of two entries with one
+//! QP number the later holds.
 
 /// The file's name is this and the device's name. The number is the version of the format.
 pub const FILE_PREFIX: &str = "ibscope-record-1 ";
