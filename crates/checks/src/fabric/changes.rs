@@ -1,0 +1,34 @@
+//! Which changes to a subnet are for the worse.
+
+use itertools::Itertools;
+use model::fabric::Change;
+use model::text::count;
+
+use crate::{Finding, Severity};
+
+rules! {
+    CHANGED = "fabric.changed" {
+        meaning: "The subnet differs from an earlier sighting. What went, moved or slowed down is \
+                  a warning; what came, was renamed or became faster is a note.",
+        fix: "If the change was meant, save the subnet again as the one to compare with.",
+    }
+}
+
+/// One finding for the changes for the worse, and one for the others.
+pub fn judge_changes(changes: &[Change], describe: impl Fn(&Change) -> String) -> Vec<Finding> {
+    let (worse, harmless): (Vec<_>, Vec<_>) = changes.iter().partition(|change| match change {
+        Change::NodeWent { .. } | Change::CableWent { .. } | Change::CableMoved { .. } => true,
+        Change::RateChanged { from, to, .. } => to.data() < from.data(),
+        Change::NodeCame { .. } | Change::NodeRenamed { .. } | Change::CableCame { .. } => false,
+    });
+    let kinds = [
+        (worse, Severity::Warning, "Nodes or cables went, moved or slowed down."),
+        (harmless, Severity::Note, "Nodes or cables came, were renamed or became faster."),
+    ];
+    let found = kinds.into_iter().filter(|(changes, ..)| !changes.is_empty());
+    let finding = |(changes, severity, summary): (Vec<&Change>, _, _)| {
+        let subject = count(changes.len(), "change");
+        CHANGED.finding(severity, subject, summary).evidence(changes.into_iter().map(&describe))
+    };
+    found.map(finding).collect_vec()
+}

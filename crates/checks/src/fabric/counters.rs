@@ -1,0 +1,159 @@
+//! Links that damage or drop packets, go down, or wait.
+
+use model::Counter::{self, LinkDowned, XmitData, XmitWait};
+use model::fabric::{End, Link};
+use model::text::grouped;
+use model::{Gbps, PortCounters, PortState, Rise};
+
+use super::case::{Action, Case, Seen};
+use crate::Severity::{Note, Warning};
+use crate::port_errors::{self, Assessment, DAMAGE};
+
+rules! {
+    ERRORS = "link.errors" {
+        meaning: "A link damages or drops packets. Counts that rise are a warning; a count of \
+                  unknown age is a note unless it is large.",
+        fix: "Clean and reseat both ends of the cable, then watch the counters. If they still \
+              rise, replace the cable.",
+    }
+    FLAPPING = "link.flapping" {
+        meaning: "A link went down between two readings. Once is a note, since a reboot does \
+                  that; more is a warning.",
+        fix: "Unless an end was restarting, reseat or replace the cable, and disable the port \
+              until then: every drop makes the subnet manager route anew.",
+    }
+    CONGESTED = "link.congested" {
+        meaning: "A port has data to send and waits for the other end to make room (PortXmitWait).",
+        fix: "Follow the waiting ports downstream to where they end: a slow link, a host whose \
+              PCIe path is slower than its link, or many senders to one receiver.",
+    }
+}
+
+/// A tick of PortXmitWait is a few nanoseconds, by a clock that differs between devices. These
+/// rates are about a tenth of the time, and about a two-thousandth.
+const TICKS_PER_SECOND_FOR_WARNING: f64 = 25e6;
+const TICKS_PER_SECOND_FOR_NOTE: f64 = 1e5;
+
+pub fn cases(link: Link) -> impl Iterator<Item = Case> {
+    [flapping(link), errors(link), congested(link)].into_iter().flatten()
+}
+
+fn rise(end: End<'_>) -> Option<&Rise> {
+    end.port.counters.as_ref()?.rise.as_ref()
+}
+
+fn risen(end: End, counter: Counter) -> Option<u64> {
+    rise(end)?.counts.get(counter).filter(|count| *count > 0)
+}
+
+fn rise_in_words(end: End, counter: Counter) -> Option<String> {
+    let (count, seconds) = (grouped(risen(end, counter)?), rise(end)?.seconds);
+    Some(format!("{} +{count} in {seconds:.0} s", counter.name()))
+}
+
+fn flapping(link: Link) -> Option<Case> {
+    let drops = link.ends().filter_map(|end| risen(end, LinkDowned)).max()?;
+    let (severity, says) = match drops {
+        1 => (Note, "went down once while it was watched"),
+        _ => (Warning, "keeps going down and coming back"),
+    };
+    let seen = Seen::Each(|end| rise_in_words(end, LinkDowned));
+    Some(Case {
+        seen,
+        weight: drops,
+        action: Action::Watch,
+        ..Case::new(&FLAPPING, severity, link, says)
+    })
+}
+
+/// A rise of LinkDowned is left to [`flapping`].
+fn assess(end: End) -> Option<Assessment> {
+    let counters = end.port.counters.as_deref()?;
+    if risen(end, LinkDowned).is_none() {
+        return port_errors::assess(counters);
+    }
+    let PortCounters { mut totals, mut rise } = counters.clone();
+    totals.set(LinkDowned, 0);
+    rise.as_mut()?.counts.set(LinkDowned, 0);
+    port_errors::assess(&PortCounters { totals, rise })
+}
+
+fn errors(link: Link) -> Option<Case> {
+    let assessed = link.ends().filter_map(|end| Some((end, assess(end)?)));
+    let is_damage = |found: &Assessment| !found.counters.is_disjoint(DAMAGE | LinkDowned);
+    let (end, worst) = assessed.max_by_key(|(_, a)| (a.severity, a.rising, is_damage(a)))?;
+    let (says, advice) = match (is_damage(&worst), worst.rising) {
+        (true, true) => ("is damaging packets now", ERRORS.fix),
+        (false, true) => (
+            "is dropping packets that it cannot send",
+            "Look for a receiver downstream that has stalled, or a link there that is down.",
+        ),
+        (_, false) => (
+            "has counted errors, but the count does not tell when",
+            "See whether the counts still rise. If they do, reseat or replace the cable.",
+        ),
+    };
+    // Pulling a cable leaves large counts behind.
+    let is_history = !worst.rising && link.state() == Some(PortState::Down);
+    let severity = if is_history { Note } else { worst.severity };
+    let counters = end.port.counters.as_ref()?;
+    let counts = counters.rise.filter(|_| worst.rising).map_or(counters.totals, |rise| rise.counts);
+    Some(Case {
+        seen: Seen::Each(|end| Some(assess(end)?.evidence)),
+        culprit: Some(end.id),
+        weight: worst.counters.iter().filter_map(|counter| counts.get(counter)).max()?,
+        always_shared: severity == Note,
+        advice,
+        action: Action::Watch,
+        ..Case::new(&ERRORS, severity, link, says)
+    })
+}
+
+fn congested(link: Link) -> Option<Case> {
+    let waiting = link.ends().filter_map(|end| Some((end, ticks_per_second(end)?)));
+    let case = match waiting.max_by(|(_, a), (_, b)| a.total_cmp(b)) {
+        Some((end, ticks)) => {
+            let (severity, says) = match ticks >= TICKS_PER_SECOND_FOR_WARNING {
+                true => (Warning, "spends much of its time waiting for room at the other end"),
+                false => (Note, "waits now and then for room at the other end"),
+            };
+            let case = Case::new(&CONGESTED, severity, link, says);
+            Case {
+                seen: Seen::Each(wait_and_traffic),
+                culprit: Some(end.id),
+                weight: ticks as u64,
+                ..case
+            }
+        }
+        None => {
+            let end = link.ends().find(|end| long_wait(*end).is_some())?;
+            let says = "has waited long to send, but the count does not tell when";
+            let advice = "A busy fabric does this. See whether the count still rises.";
+            let case = Case::new(&CONGESTED, Note, link, says);
+            Case { seen: Seen::Each(long_wait), culprit: Some(end.id), advice, ..case }
+        }
+    };
+    // Congestion spreads upstream from one cause.
+    Some(Case { always_shared: true, action: Action::Watch, ..case })
+}
+
+fn ticks_per_second(end: End) -> Option<f64> {
+    rise(end)?.per_second(XmitWait).filter(|ticks| *ticks >= TICKS_PER_SECOND_FOR_NOTE)
+}
+
+fn wait_and_traffic(end: End) -> Option<String> {
+    let wait = ticks_per_second(end).and_then(|_| rise_in_words(end, XmitWait))?;
+    Some(match rise(end)?.per_second(XmitData) {
+        Some(bytes) => format!("{wait}, while sending {}", Gbps::from_bytes_per_second(bytes)),
+        None => wait,
+    })
+}
+
+/// A total that fills the 32-bit counter, unless it was seen to stand nearly still.
+fn long_wait(end: End) -> Option<String> {
+    let totals = &end.port.counters.as_ref()?.totals;
+    let ticks = totals.get(XmitWait).filter(|ticks| Some(*ticks) >= XmitWait.basic_maximum())?;
+    let stuck = if totals.saturated().contains(XmitWait) { " or more" } else { "" };
+    let was_watched = rise(end).is_some_and(|rise| rise.counts.get(XmitWait).is_some());
+    (!was_watched).then(|| format!("PortXmitWait {}{stuck} since last cleared", grouped(ticks)))
+}

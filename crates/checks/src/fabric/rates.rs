@@ -1,0 +1,231 @@
+//! A link's width and speed against what its two ends have enabled and support.
+
+use enumset::EnumSet;
+use itertools::Itertools;
+use model::fabric::{End, Link, LinkPolicy, Masks};
+use model::text::count;
+use model::{Gbps, LinkRate, LinkSpeed, LinkWidth};
+
+use super::case::{Action, Case, FEW, Seen};
+use super::dimension::{Dimension, ENFORCE_CONF};
+use super::likeness::Likeness;
+use crate::Rule;
+use crate::Severity::{self, Note, Warning};
+
+rules! {
+    SPEED_UNENABLED = "link.speed-unenabled" {
+        meaning: "A link runs at a speed that an end has not enabled. Writing a mask does not \
+                  retrain a link, so it changes speed when it next comes up.",
+        fix: "Retrain the link, which takes it down for a few seconds.",
+    }
+    WIDTH_UNENABLED = "link.width-unenabled" {
+        meaning: "A link runs at a width that an end has not enabled. Writing a mask does not \
+                  retrain a link, so it changes width when it next comes up.",
+        fix: "Retrain the link, which takes it down for a few seconds.",
+    }
+    SPEED_REDUCED = "link.speed-reduced" {
+        meaning: "A link runs below the best speed that both ends have enabled.",
+        fix: "Check that the cable is rated for the speed, reseat both ends and retrain the link. \
+              If it stays slow, replace the cable.",
+    }
+    WIDTH_REDUCED = "link.width-reduced" {
+        meaning: "A link runs on fewer lanes than both ends have enabled.",
+        fix: "Reseat both ends of the cable and retrain the link. If it stays narrow, replace the \
+              cable.",
+    }
+    HELD_BACK = "link.held-back" {
+        meaning: "Both ends support a better width or speed than they have enabled. It is a \
+                  warning when the links like it run faster, or opensm.conf asks for more.",
+        fix: "If that is not intended, enable all that the ports support, in the subnet \
+              manager's settings too, and retrain the links.",
+    }
+}
+
+pub struct Judge<'a> {
+    allowed: Masks,
+    asked_for: Masks,
+    likeness: &'a Likeness<'a>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(policy: &LinkPolicy, likeness: &'a Likeness<'a>) -> Self {
+        Self { allowed: policy.allowed(), asked_for: policy.named(), likeness }
+    }
+
+    pub fn cases<'f>(&self, link: Link<'f>) -> impl Iterator<Item = Case<'f>> {
+        let rate = link.rate().filter(|_| link.near.is_socket());
+        let width = rate.and_then(|rate| self.case(Running::<LinkWidth>::new(link, rate)));
+        let speed = rate.and_then(|rate| self.case(Running::<LinkSpeed>::new(link, rate)));
+        width.into_iter().chain(speed)
+    }
+
+    fn case<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+        let wrong = self.not_intended(link).or_else(|| self.unenabled(link));
+        wrong.or_else(|| match D::enabled_at_both(link.link) {
+            Some(enabled) => self.reduced(link, enabled).or_else(|| self.held_back(link)),
+            None => self.could_be_better(link),
+        })
+    }
+
+    /// The mask still enables what the site has ruled out, so a retrain alone would not help.
+    fn not_intended<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+        let active = link.active;
+        let would_stay = D::enabled_at_both(link.link).is_none_or(|both| both.contains(active));
+        (would_stay && !D::in_masks(self.allowed).contains(active)).then(|| {
+            let key = active.setting().key;
+            let says = format!("runs at {active}, which `{key}` in opensm.conf does not enable");
+            Case {
+                advice: "Write the intended masks and retrain.",
+                action: Action::Command(ENFORCE_CONF),
+                ..link.case(D::UNENABLED, Warning, says)
+            }
+        })
+    }
+
+    fn unenabled<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+        let lacks = |end: &End| {
+            D::active(end.port).zip(D::enabled(end.port)).is_some_and(|(a, set)| !set.contains(a))
+        };
+        let mut culprits = link.link.ends().filter(lacks);
+        let first = culprits.next()?;
+        let (culprit, who) = match culprits.next() {
+            Some(_) => (None, "neither end has"),
+            None if link.link.far.is_some() => (Some(first.id), "one end has not"),
+            None => (None, "it has not"),
+        };
+        let active = D::active(first.port)?;
+        let next = D::enabled_at_both(link.link).map(|both| both.iter().max());
+        let outlook = match next {
+            Some(Some(next)) => format!("; when it next trains it will run at {next}"),
+            Some(None) => "; its ends have nothing in common, so it will not come up again".into(),
+            None => String::new(),
+        };
+        let says = format!("runs at {active}, which {who} enabled{outlook}");
+        let case = Case { culprit, ..link.case(D::UNENABLED, Warning, says) };
+        Some(match next {
+            Some(None) => Case {
+                advice: "Do not retrain it yet: first enable what both ends support.",
+                action: Action::Command(active.setting().command),
+                ..case
+            },
+            _ => Case { cost: next.flatten().and_then(|next| link.short_of(next)), ..case },
+        })
+    }
+
+    fn reduced<'f, D: Dimension>(
+        &self,
+        link: Running<'f, D>,
+        enabled: EnumSet<D>,
+    ) -> Option<Case<'f>> {
+        let best = self.best_above(link.active, enabled)?;
+        let says = format!("runs at {}, though both ends have {best} enabled", link.active);
+        Some(Case { cost: link.short_of(best), ..link.case(D::REDUCED, Warning, says) })
+    }
+
+    fn held_back<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+        let best = self.attainable(link, D::supported_by_both(link.link)?)?;
+        let (active, setting) = (link.active, best.setting());
+        let (same, faster) = self.same_and_faster(link);
+        let is_alone = same <= FEW && faster >= same;
+        let is_asked_for = D::in_masks(self.asked_for).contains(best);
+        let says = format!(
+            "runs at {active}, though both ends support {best}: {} leaves it out ({})",
+            setting.field,
+            match is_asked_for {
+                true => format!("`{}` in opensm.conf asks for it", setting.key),
+                false => format!("OpenSM sets it from `{}`", setting.key),
+            }
+        );
+        Some(Case {
+            cost: link.short_of(best),
+            context: is_alone.then(|| link.faster_than_it(faster)),
+            always_shared: !is_alone,
+            action: Action::Command(if is_asked_for { ENFORCE_CONF } else { setting.command }),
+            ..link.case(&HELD_BACK, if is_alone || is_asked_for { Warning } else { Note }, says)
+        })
+    }
+
+    /// iblinkinfo tells what both ends support, but not what they have enabled.
+    fn could_be_better<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+        let could_be = link.link.ends().filter_map(|end| D::could_be(end.port)).max()?;
+        // What supports 12X supports 4X too.
+        let ordinary =
+            EnumSet::<D>::all().iter().filter(|v| v.is_ordinary() && *v <= could_be).max();
+        let best = self.attainable(link, ordinary.into_iter().chain([could_be]).collect())?;
+        let (same, faster) = self.same_and_faster(link);
+        let is_one_lane =
+            best.put_into(link.rate).width > link.rate.width && link.rate.width == LinkWidth::X1;
+        let says = format!("runs at {}, though both ends support {best}", link.active);
+        let case = if same > FEW && faster == 0 && !is_one_lane {
+            let key = best.setting().key;
+            let why =
+                format!("all like it do, so `{key}` or the cables' rating is the likely cause");
+            let action = Action::Command(best.setting().command);
+            Case { action, ..link.case(&HELD_BACK, Note, format!("{says}; {why}")) }
+        } else {
+            let context = (faster > 0).then(|| link.faster_than_it(faster));
+            Case { context, ..link.case(D::REDUCED, Warning, says) }
+        };
+        Some(Case { cost: link.short_of(best), ..case })
+    }
+
+    fn best_above<D: Dimension>(&self, active: D, among: EnumSet<D>) -> Option<D> {
+        (among & D::in_masks(self.allowed)).iter().max().filter(|best| *best > active)
+    }
+
+    /// The best of what is supported that the link could be expected to run at.
+    fn attainable<D: Dimension>(&self, link: Running<D>, supported: EnumSet<D>) -> Option<D> {
+        let is_expected = |value: &D| {
+            value.is_ordinary()
+                || D::in_masks(self.asked_for).contains(*value)
+                || self.likeness.like(link.link).usual().map(D::in_rate) == Some(*value)
+        };
+        let better = supported.iter().filter(|value| *value > link.active);
+        self.best_above(link.active, better.filter(is_expected).collect())
+    }
+
+    /// How many links like this one run as it does, itself included, and how many faster.
+    fn same_and_faster<D: Dimension>(&self, link: Running<D>) -> (usize, usize) {
+        let like = self.likeness.like(link.link);
+        let faster = |rate| D::in_rate(rate) > link.active && rate.data() > link.rate.data();
+        (like.count(|rate| D::in_rate(rate) == link.active), like.count(faster))
+    }
+}
+
+/// A link that is up, seen in one dimension.
+#[derive(Clone, Copy)]
+struct Running<'f, D> {
+    link: Link<'f>,
+    rate: LinkRate,
+    active: D,
+}
+
+impl<'f, D: Dimension> Running<'f, D> {
+    fn new(link: Link<'f>, rate: LinkRate) -> Self {
+        Self { link, rate, active: D::in_rate(rate) }
+    }
+
+    fn case(self, rule: &'static Rule, severity: Severity, says: String) -> Case<'f> {
+        Case { seen: Seen::Alike(masks::<D>), ..Case::new(rule, severity, self.link, says) }
+    }
+
+    fn short_of(self, better: D) -> Option<Gbps> {
+        (better > self.active).then(|| better.put_into(self.rate).data() - self.rate.data())
+    }
+
+    fn faster_than_it(self, faster: usize) -> String {
+        format!("{} of the same kind above {}", count(faster, "other link"), self.active)
+    }
+}
+
+fn masks<D: Dimension>(end: End) -> Option<String> {
+    let listed = |label, set: EnumSet<D>| format!("{label} {}", set.iter().join(" "));
+    let could_be = D::could_be(end.port).filter(|_| end.port.supported.is_none());
+    let parts = [
+        Some(format!("runs at {}", end.port.rate()?)),
+        D::enabled(end.port).map(|set| listed("enabled", set)),
+        D::supported(end.port).map(|set| listed("supported", set)),
+        could_be.map(|best| format!("could be {best}")),
+    ];
+    Some(parts.into_iter().flatten().join("; "))
+}
