@@ -158,6 +158,5 @@ fn noun<'a>(cases: impl IntoIterator<Item = &'a Case<'a>>) -> &'static str {
 }
 
 pub fn fabric_port(end: End) -> Option<FabricPort> {
-    let guid = end.node.guid.or(end.port.guid)?;
-    Some(FabricPort { guid, port: end.id.port })
+    Some(FabricPort { guid: end.guid()?, port: end.id.port })
 }

@@ -92,7 +92,7 @@ impl Review<'_> {
             case.link.ends().filter(|end| case.culprit.is_none_or(|culprit| culprit == end.id))
         });
         let listed = |end: End| IssuePort {
-            guid: end.node.guid.or(end.port.guid),
+            guid: end.guid(),
             port: end.id.port,
             name: end.node.name().into_owned(),
         };

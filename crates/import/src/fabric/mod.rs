@@ -20,17 +20,17 @@ type Reader = fn(&str) -> Option<Fabric>;
 
 /// Each reader, after marks of which its format has at least one. They rule other text out quickly.
 const READERS: [(&[&str], Reader); 5] = [
-    (&["guid=0x", "\"S-", "\"H-", "\"["], ibnetdiscover::read),
-    (&["SW ", "CA "], ibnetdiscover_ports::read),
+    (&["guid=0x", "\"s-", "\"h-", "\"["], ibnetdiscover::read),
+    (&["' )", "'\n"], ibnetdiscover_ports::read),
     (&["==("], iblinkinfo::read),
-    (&["GUID", "## Summary"], ibqueryerrors::read),
+    (&["guid", "nodes checked"], ibqueryerrors::read),
     (&[":..."], perfquery::read),
 ];
 
 /// All that the paste says about a subnet; `None` if it says nothing.
 pub fn read(paste: &Paste) -> Result<Option<Fabric>, Error> {
-    let text = paste.text();
-    let likely = READERS.iter().filter(|(marks, _)| marks.iter().any(|mark| text.contains(mark)));
+    let (text, lower) = (paste.text(), paste.lower_case());
+    let likely = READERS.iter().filter(|(marks, _)| marks.iter().any(|mark| lower.contains(mark)));
     Ok(likely.filter_map(|(_, read)| read(text)).reduce(|mut fabric, more| {
         fabric.merge(more);
         fabric

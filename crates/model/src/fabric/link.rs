@@ -1,7 +1,7 @@
 //! A cable with both its ends, the unit that is judged and shown.
 
 use super::{ALL_PORTS, Fabric, Node, Port, PortId};
-use crate::{LinkRate, PortNum, PortState};
+use crate::{Guid, LinkRate, PortNum, PortState};
 
 /// A port with its node.
 #[derive(Debug, Clone, Copy)]
@@ -12,6 +12,11 @@ pub struct End<'a> {
 }
 
 impl End<'_> {
+    /// The node's GUID, or the port's where the source gives no other.
+    pub fn guid(&self) -> Option<Guid> {
+        self.node.guid.or(self.port.guid)
+    }
+
     /// Whether a cable can be plugged in here, as it cannot into a switch's port 0.
     pub fn is_socket(&self) -> bool {
         ![PortNum(0), ALL_PORTS].contains(&self.id.port)
