@@ -9,9 +9,10 @@
 use std::collections::HashMap;
 use std::mem;
 
-use model::fabric::{Node, NodeId, NodeKind, PortId};
-use model::{Fabric, Guid, Lid, PhysicalState, PortNum, Text};
+use model::fabric::{Node, NodeId, NodeKind, Port, PortId};
+use model::{Fabric, Guid, Lid, LinkSpeed, LinkWidth, PhysicalState, PortNum, Text};
 
+use super::link_line
 use super::scan::{Scan, records};
 
 const KINDS: [(&str, NodeKind); 4] = [
@@ -30,9 +31,11 @@ pub fn read(text: &str) -> Option<Fabric> {
             .or_else(|| scan.attempt(|scan| reader.origin(scan)))
     });
     let Reader { mut fabric, origin, .. } = reader;
-    let started_here = |(_, port): &(_, &model::fabric::Port)| port.guid == origin;
+    let started_here = |(_, port): &(_, &Port)| port.guid == origin;
     fabric.origin = origin.and_then(|_| fabric.ports().find(started_here)).map(|(id, _)| id);
-    (!fabric.nodes.is_empty()).then_some(fabric)
+    // A heading alone could be prose.
+    let has_guid = fabric.nodes.iter().any(|node| node.guid.is_some());
+    (has_guid || fabric.cables().next().is_some()).then_some(fabric)
 }
 
 #[derive(Default)]
@@ -198,8 +201,8 @@ fn lid_and_lmc(scan: &mut Scan) -> Option<(Lid, Option<u8>)> {
 /// `4xEDR` or `4x EDR`, with question marks for a width or speed newer than the tool.
 pub(super) fn rate(
     scan: &mut Scan,
-) -> Option<(Option<model::LinkWidth>, Option<model::LinkSpeed>)> {
-    let width = if scan.has("??") { None } else { super::link_line::width(scan)? };
+) -> Option<(Option<LinkWidth>, Option<LinkSpeed>)> {
+    let width = if scan.has("??") { None } else { link_line::width(scan)? };
     let speed = if scan.has("???") { None } else { scan.attempt(|scan| scan.word()?.parse().ok()) };
     Some((width, speed))
 }
