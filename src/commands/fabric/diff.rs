@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use checks::Finding;
 use checks::fabric::judge_changes;
 use itertools::Itertools;
-use model::fabric::{Change, Names, PortId};
+use model::fabric::{Change, Names, NodeId, PortId};
 use model::text::{count, natural_order};
 use model::{Fabric, LinkRate};
 use serde::Serialize;
@@ -108,6 +108,15 @@ impl<'a> Side<'a> {
         self.fabric[id].peer.map(|peer| self.port(peer))
     }
 
+    /// A replaced adapter goes and comes under one name.
+    fn name_and_guid(&self, id: NodeId) -> String {
+        let node = &self.fabric[id];
+        match node.any_guid() {
+            Some(guid) => format!("{} ({guid})", node.name()),
+            None => self.names.node(id),
+        }
+    }
+
     fn peer_name(&self, id: PortId) -> String {
         self.fabric[id].peer.map(|peer| self.names.port(peer)).unwrap_or_default()
     }
@@ -147,8 +156,8 @@ const HEADINGS: [&str; 7] = [
 fn in_words(change: &Change, was: &Side, is: &Side) -> (&'static str, String) {
     let [node_went, went, moved, rate, node_came, came, renamed] = HEADINGS;
     match *change {
-        Change::NodeWent { old } => (node_went, was.names.node(old)),
-        Change::NodeCame { new } => (node_came, is.names.node(new)),
+        Change::NodeWent { old } => (node_went, was.name_and_guid(old)),
+        Change::NodeCame { new } => (node_came, is.name_and_guid(new)),
         Change::NodeRenamed { old, new } => {
             let [old, new] = [&was.fabric[old], &is.fabric[new]]
                 .map(|node| node.description.as_deref().unwrap_or_default());

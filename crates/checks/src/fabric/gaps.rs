@@ -33,7 +33,9 @@ pub fn of(fabric: &Fabric) -> Vec<Gap> {
     if !any(|port| port.counters.is_some()) {
         let (why, how) = match fabric.walk {
             Some(_) => ("they were not read", READ_LIVE),
-            None => ("this input holds none", "Add the output of `ibqueryerrors`."),
+            None => {
+                ("this input holds none", "Add the output of `ibqueryerrors`, if it lists any.")
+            }
         };
         gaps.push(Gap::new("Links' error counters", why, how));
     } else if !any(|port| port.counters.as_ref().is_some_and(|counters| counters.rise.is_some())) {

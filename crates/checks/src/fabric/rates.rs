@@ -3,7 +3,7 @@
 use enumset::EnumSet;
 use itertools::Itertools;
 use model::fabric::{End, Link, LinkPolicy, Masks};
-use model::text::count;
+use model::text::grouped;
 use model::{Gbps, LinkRate, LinkSpeed, LinkWidth};
 
 use super::case::{Action, Case, FEW, Seen};
@@ -214,7 +214,7 @@ impl<'f, D: Dimension> Running<'f, D> {
     }
 
     fn faster_than_it(self, faster: usize) -> String {
-        format!("{} of the same kind above {}", count(faster, "other link"), self.active)
+        format!("comparable links that run above {}: {}", self.active, grouped(faster as u64))
     }
 }
 

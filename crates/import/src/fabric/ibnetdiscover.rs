@@ -12,7 +12,7 @@ use std::mem;
 use model::fabric::{Node, NodeId, NodeKind, Port, PortId};
 use model::{Fabric, Guid, Lid, LinkSpeed, LinkWidth, PhysicalState, PortNum, Text};
 
-use super::link_line
+use super::link_line;
 use super::scan::{Scan, records};
 
 const KINDS: [(&str, NodeKind); 4] = [
@@ -199,9 +199,7 @@ fn lid_and_lmc(scan: &mut Scan) -> Option<(Lid, Option<u8>)> {
 }
 
 /// `4xEDR` or `4x EDR`, with question marks for a width or speed newer than the tool.
-pub(super) fn rate(
-    scan: &mut Scan,
-) -> Option<(Option<LinkWidth>, Option<LinkSpeed>)> {
+pub(super) fn rate(scan: &mut Scan) -> Option<(Option<LinkWidth>, Option<LinkSpeed>)> {
     let width = if scan.has("??") { None } else { link_line::width(scan)? };
     let speed = if scan.has("???") { None } else { scan.attempt(|scan| scan.word()?.parse().ok()) };
     Some((width, speed))
