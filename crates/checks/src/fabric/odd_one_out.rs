@@ -6,7 +6,8 @@ use model::{Fabric, LinkRate, LinkSpeed, LinkWidth};
 
 use super::case::{Case, FEW, Seen};
 use super::dimension::Dimension;
-use super::likeness::Likeness;
+use super::likeness::{Likeness, Tally};
+use super::rates::WIDTH_REDUCED;
 use crate::Severity::{Note, Warning};
 
 rules! {
@@ -32,58 +33,70 @@ pub fn case<'f>(
         return None;
     }
     let rate = link.rate()?;
-    let case = |severity, better: LinkRate, says: String| Case {
-        seen: Seen::Alike(|end| Some(format!("runs at {}", end.port.rate()?))),
-        cost: Some(better.data() - rate.data()),
-        ..Case::new(&ODD_ONE_OUT, severity, link, says)
-    };
     let mut claimed = link.ends().filter_map(|end| end.port.rate());
     if let Some(better) = claimed.find(|claimed| claimed.data() > rate.data()) {
         let says = format!("has ends that disagree: one runs at {rate}, the other at {better}");
-        return Some(case(Warning, better, says));
+        return Some(short_of(better, link, rate, says));
     }
 
-    let is_better = |usual: &LinkRate| {
-        let allowed = policy.allowed();
-        let is_allowed =
-            allowed.widths.contains(usual.width) && allowed.speeds.contains(usual.speed);
-        usual.data() > rate.data() && is_allowed
-    };
-    // No one builds a single lane among wider links, whatever the hardware.
-    let is_one_lane = |usual: &LinkRate| rate.width == LinkWidth::X1 && usual.width > rate.width;
-    let like = likeness.like(link);
-    let (others, usual) =
-        like.usual().filter(is_better).map(|usual| (like, usual)).or_else(|| {
-            let usual = likeness.all().usual().filter(is_one_lane)?;
-            Some((likeness.all(), LinkRate { width: usual.width, ..rate }))
-                .filter(|(_, r)| is_better(r))
-        })?;
-
+    let (others, usual) = standard(link, rate, policy, likeness)?;
     let (same, faster) = (others.count(|r| r == rate), others.count(|r| r.data() >= usual.data()));
+    let [some, all] = [faster, others.count(|_| true)].map(|links| grouped(links as u64));
+    let says = format!("runs at {rate}, while others like it run at {usual}");
+    let case = Case {
+        context: Some(format!("{some} of {all} comparable links run at {usual} or better")),
+        ..short_of(usual, link, rate, says)
+    };
     let is_rare = same <= FEW && faster >= 3 * same;
-    let by_design =
-        link.ends().any(|end| is_slower_switch(fabric, end, rate) || is_split(end, rate));
-    let context = Some(format!(
-        "{} of {} comparable links run at {usual} or better",
-        grouped(faster as u64),
-        grouped(others.count(|_| true) as u64)
-    ));
-    let says = format!("runs at {rate}, while most like it run at {usual}");
-    Some(if is_one_lane(&usual) || (is_rare && !by_design) {
-        Case { context, ..case(Warning, usual, says) }
+    let is_built_so = |end| is_slower_switch(fabric, end, rate) || is_split(end, rate);
+    Some(if has_lost_lanes(rate, usual) {
+        Case { advice: WIDTH_REDUCED.fix, ..case }
+    } else if is_rare && !link.ends().any(is_built_so) {
+        case
     } else {
-        let says = format!("{says}; older hardware or a split cable would explain it");
-        Case { context, always_shared: true, ..case(Note, usual, says) }
+        let says = format!("{}; older hardware or a split cable would explain it", case.says);
+        Case { severity: Note, says: says.into(), always_shared: true, ..case }
     })
+}
+
+fn short_of(better: LinkRate, link: Link, rate: LinkRate, says: String) -> Case {
+    Case {
+        seen: Seen::Alike(|end| Some(format!("runs at {}", end.port.rate()?))),
+        cost: Some(better.data() - rate.data()),
+        ..Case::new(&ODD_ONE_OUT, Warning, link, says)
+    }
+}
+
+/// The links that this one falls short of, and the rate that they set.
+fn standard<'a>(
+    link: Link,
+    rate: LinkRate,
+    policy: &LinkPolicy,
+    likeness: &'a Likeness,
+) -> Option<(&'a Tally, LinkRate)> {
+    let (like, all) = (likeness.like(link), likeness.all());
+    let widened = all.usual().filter(|usual| has_lost_lanes(rate, *usual));
+    let widened = widened.map(|usual| (all, LinkRate { width: usual.width, ..rate }));
+    let is_allowed = |usual: &LinkRate| {
+        let allowed = policy.allowed();
+        allowed.widths.contains(usual.width) && allowed.speeds.contains(usual.speed)
+    };
+    let mut standards = like.usual().map(|usual| (like, usual)).into_iter().chain(widened);
+    standards.find(|(_, usual)| usual.data() > rate.data() && is_allowed(usual))
+}
+
+/// No one builds a single lane among wider links, whatever the hardware.
+fn has_lost_lanes(rate: LinkRate, usual: LinkRate) -> bool {
+    rate.width == LinkWidth::X1 && usual.width > rate.width
 }
 
 /// A switch with several links, none of them faster, is of an older generation.
 fn is_slower_switch(fabric: &Fabric, end: End, rate: LinkRate) -> bool {
     let ports = end.node.ports.iter().map(|port| PortId { port: port.number, ..end.id });
-    let rates = ports.filter_map(|id| fabric.link(id).rate());
+    let mut rates = ports.filter_map(|id| fabric.link(id).rate());
     end.node.is_switch()
         && rates.clone().count() > 1
-        && rates.into_iter().all(|r| r.speed <= rate.speed && r.width <= rate.width)
+        && rates.all(|other| other.speed <= rate.speed && other.width <= rate.width)
 }
 
 fn is_split(end: End, rate: LinkRate) -> bool {

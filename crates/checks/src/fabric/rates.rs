@@ -16,12 +16,14 @@ rules! {
     SPEED_UNENABLED = "link.speed-unenabled" {
         meaning: "A link runs at a speed that an end has not enabled. Writing a mask does not \
                   retrain a link, so it changes speed when it next comes up.",
-        fix: "Retrain the link, which takes it down for a few seconds.",
+        fix: "If the mask is a mistake, put it right. If it is meant, retrain the link, which \
+              takes it down for a few seconds.",
     }
     WIDTH_UNENABLED = "link.width-unenabled" {
         meaning: "A link runs at a width that an end has not enabled. Writing a mask does not \
                   retrain a link, so it changes width when it next comes up.",
-        fix: "Retrain the link, which takes it down for a few seconds.",
+        fix: "If the mask is a mistake, put it right. If it is meant, retrain the link, which \
+              takes it down for a few seconds.",
     }
     SPEED_REDUCED = "link.speed-reduced" {
         meaning: "A link runs below the best speed that both ends have enabled.",

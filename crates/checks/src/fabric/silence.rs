@@ -51,7 +51,7 @@ fn silent(link: Link, silence: Silence) -> Case {
 /// In saved output the cause may as well be that the tool was told to look no further.
 fn without_far_end(link: Link) -> Option<Case> {
     let port = link.near.port;
-    let was_named = link.far.is_some() || port.could_be_width.is_some();
+    let was_named = port.peer.is_some() || port.could_be_width.is_some();
     let says = "has a link, but the tool that listed it did not reach the other end";
     (port.state > Some(PortState::Down) && !was_named && link.near.is_socket())
         .then(|| Case::new(&UNREACHABLE, Note, link, says))

@@ -48,6 +48,10 @@ impl Fabric {
     }
 }
 
+fn cables(fabric: &Fabric) -> impl Iterator<Item = Link<'_>> {
+    fabric.links().filter(|link| link.far.is_some())
+}
+
 struct Pair<'a> {
     old: &'a Fabric,
     new: &'a Fabric,
@@ -89,10 +93,10 @@ impl<'a> Pair<'a> {
         let mut changes = Vec::new();
         // The ends of the new cables that an old one accounts for.
         let mut matched = HashSet::new();
-        let mut cables: Vec<_> = self.old.links().filter(|link| link.far.is_some()).collect();
+        let mut old_cables: Vec<_> = cables(self.old).collect();
         // Hosts' cables choose first: when two are swapped, the hosts moved, not the switch ports.
-        cables.sort_by_key(|link| link.near.node.is_switch());
-        for cable in cables {
+        old_cables.sort_by_key(|link| link.near.node.is_switch());
+        for cable in old_cables {
             let Some((old, new)) = self.end_that_stayed(cable, &matched) else {
                 changes.push(Change::CableWent { old: cable.near.id });
                 continue;
@@ -105,8 +109,8 @@ impl<'a> Pair<'a> {
             let rates = cable.rate().zip(now.rate()).filter(|(from, to)| from != to);
             changes.extend(rates.map(|(from, to)| Change::RateChanged { new, from, to }));
         }
-        let came = self.new.cables().filter(|[end, _]| !matched.contains(end));
-        changes.extend(came.map(|[new, _]| Change::CableCame { new }));
+        let came = cables(self.new).filter(|cable| !matched.contains(&cable.near.id));
+        changes.extend(came.map(|cable| Change::CableCame { new: cable.near.id }));
         changes
     }
 

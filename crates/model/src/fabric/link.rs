@@ -62,7 +62,8 @@ impl Fabric {
     /// The link that this port is an end of.
     pub fn link(&self, id: PortId) -> Link<'_> {
         let end = self.end(id);
-        match end.port.peer.map(|peer| self.end(peer)) {
+        // A loop-back plug makes a port its own peer.
+        match end.port.peer.filter(|peer| *peer != id).map(|peer| self.end(peer)) {
             Some(peer) if end.node.is_switch() && !peer.node.is_switch() => {
                 Link { near: peer, far: Some(end) }
             }
