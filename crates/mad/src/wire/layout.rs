@@ -1,0 +1,155 @@
+//! Fields by their first bit and their length, as the specification's tables give them.
+
+use std::fmt;
+
+use model::{Guid, Lid, PortNum};
+
+/// Declares a record with one line per field, `name: type = first bit, bits;`. With an attribute
+/// id after its name, it is an [`super::Attribute`].
+macro_rules! layout {
+    ($(#[$doc:meta])* pub struct $name:ident $(= $id:literal)? {
+        $($(#[$about:meta])* $field:ident: $type:ty = $first:literal, $bits:literal;)+
+    }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub struct $name {
+            $($(#[$about])* pub $field: $type,)+
+        }
+
+        impl $name {
+            pub(super) fn read(bytes: &[u8]) -> Self {
+                Self { $($field: super::layout::Field::read(bytes, $first, $bits),)+ }
+            }
+
+            pub(super) fn write(&self, bytes: &mut [u8]) {
+                $(super::layout::Field::write(self.$field, bytes, $first, $bits);)+
+            }
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self::read(&[0; 64])
+            }
+        }
+
+        $(impl super::Attribute for $name {
+            const ID: u16 = $id;
+
+            fn parse(data: &super::Data) -> Self {
+                Self::read(data)
+            }
+
+            fn emit(&self, data: &mut super::Data) {
+                self.write(data);
+            }
+        })?
+    };
+}
+
+pub(super) trait Field: Copy {
+    fn read(bytes: &[u8], first: usize, bits: usize) -> Self;
+
+    /// Bits that do not fit are dropped; the neighbouring fields are never touched.
+    fn write(self, bytes: &mut [u8], first: usize, bits: usize);
+}
+
+impl Field for u64 {
+    #[inline]
+    fn read(bytes: &[u8], first: usize, bits: usize) -> Self {
+        let end = first + bits;
+        (big_endian(&bytes[first / 8..end.div_ceil(8)]) >> padding(end)) & ones(bits)
+    }
+
+    #[inline]
+    fn write(self, bytes: &mut [u8], first: usize, bits: usize) {
+        let end = first + bits;
+        let bytes = &mut bytes[first / 8..end.div_ceil(8)];
+        let mask = ones(bits) << padding(end);
+        let merged = big_endian(bytes) & !mask | (self << padding(end)) & mask;
+        bytes.copy_from_slice(&merged.to_be_bytes()[8 - bytes.len()..]);
+    }
+}
+
+fn big_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0, |number, byte| number << 8 | u64::from(*byte))
+}
+
+/// The bits between a field's end and the end of its last byte.
+fn padding(end: usize) -> usize {
+    end.next_multiple_of(8) - end
+}
+
+fn ones(bits: usize) -> u64 {
+    u64::MAX >> (64 - bits)
+}
+
+macro_rules! numbers {
+    ($($type:ty: $from:expr, $into:expr;)+) => {$(
+        impl Field for $type {
+            #[inline]
+            fn read(bytes: &[u8], first: usize, bits: usize) -> Self {
+                $from(u64::read(bytes, first, bits))
+            }
+
+            #[inline]
+            fn write(self, bytes: &mut [u8], first: usize, bits: usize) {
+                u64::write($into(self), bytes, first, bits);
+            }
+        }
+    )+};
+}
+
+numbers! {
+    bool: |n| n != 0, u64::from;
+    u8: |n| n as u8, u64::from;
+    u16: |n| n as u16, u64::from;
+    u32: |n| n as u32, u64::from;
+    Guid: Guid, |guid: Guid| guid.0;
+    Lid: |n| Lid(n as u16), |lid: Lid| lid.0.into();
+    PortNum: |n| PortNum(n as u8), |port: PortNum| port.0.into();
+    super::MKey: super::MKey::new, super::MKey::reveal;
+    super::Status: |n| super::Status(n as u16), |status: super::Status| status.0.into();
+}
+
+impl<const N: usize> Field for [u8; N] {
+    fn read(bytes: &[u8], first: usize, _: usize) -> Self {
+        std::array::from_fn(|n| bytes[first / 8 + n])
+    }
+
+    fn write(self, bytes: &mut [u8], first: usize, _: usize) {
+        bytes[first / 8..][..N].copy_from_slice(&self);
+    }
+}
+
+/// An attribute's bytes, which may hold a key and so are never shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Hidden(pub(crate) [u8; 64]);
+
+impl fmt::Debug for Hidden {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("(hidden)")
+    }
+}
+
+impl Field for Hidden {
+    fn read(bytes: &[u8], first: usize, bits: usize) -> Self {
+        Self(Field::read(bytes, first, bits))
+    }
+
+    fn write(self, bytes: &mut [u8], first: usize, bits: usize) {
+        self.0.write(bytes, first, bits);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_leaves_its_neighbours_alone() {
+        let mut bytes = [0xff; 3];
+        0xf00_u16.write(&mut bytes, 6, 9);
+        assert_eq!(bytes, [0b1111_1110, 0b0000_0001, 0xff]);
+        assert_eq!(u16::read(&bytes, 6, 9), 0x100);
+    }
+}

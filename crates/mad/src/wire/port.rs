@@ -1,0 +1,169 @@
+//! What SMPs tell of one port, and how they change it.
+
+use enumset::EnumSet;
+use model::fabric::Masks;
+use model::{Lid, LinkSpeed, LinkWidth, PhysicalState, PortNum, PortState};
+
+use super::speeds::LinkBits;
+use super::{Hidden, MKey};
+
+layout! {
+    pub struct PortInfo = 0x0015 {
+        /// All that was read, so that a Set gives back the fields not named here as they were.
+        as_read: Hidden = 0, 512;
+        m_key: MKey = 0, 64;
+        lid: Lid = 128, 16;
+        sm_lid: Lid = 144, 16;
+        capabilities: u32 = 160, 32;
+        local_port: PortNum = 224, 8;
+        width_enabled: u8 = 232, 8;
+        width_supported: u8 = 240, 8;
+        width_active: u8 = 248, 8;
+        speed_supported: u8 = 256, 4;
+        state: u8 = 260, 4;
+        physical_state: u8 = 264, 4;
+        link_down_default: u8 = 268, 4;
+        m_key_protection: u8 = 272, 2;
+        lmc: u8 = 277, 3;
+        speed_active: u8 = 280, 4;
+        speed_enabled: u8 = 284, 4;
+        neighbor_mtu: u8 = 288, 4;
+        mtu_capability: u8 = 332, 4;
+        client_reregister: bool = 408, 1;
+        extended2_active: u8 = 449, 2;
+        extended2_supported: u8 = 451, 2;
+        extended2_enabled: u8 = 453, 3;
+        capabilities2: u16 = 480, 16;
+        extended_active: u8 = 496, 4;
+        extended_supported: u8 = 500, 4;
+        extended_enabled: u8 = 507, 5;
+    }
+}
+
+impl PortInfo {
+    pub const IS_SM: u32 = 1 << 1;
+    pub const HAS_EXTENDED_SPEEDS: u32 = 1 << 14;
+    pub const HAS_CAPABILITIES2: u32 = 1 << 15;
+    /// In `capabilities2`.
+    pub const HAS_EXTENDED_SPEEDS2: u16 = 1 << 11;
+
+    /// In a Set's modifier: the sender knows of extended speeds, and means that field.
+    pub const KNOWS_EXTENDED_SPEEDS: u32 = 1 << 31;
+
+    /// `extended_enabled` when none is. Zero there would mean "no change".
+    pub const NO_EXTENDED_SPEEDS: u8 = 30;
+
+    pub fn state(&self) -> Option<PortState> {
+        PortState::from_repr(self.state)
+    }
+
+    pub fn physical_state(&self) -> Option<PhysicalState> {
+        PhysicalState::from_repr(self.physical_state)
+    }
+
+    /// Whether SMPs can cross the port's cable.
+    pub fn has_link(&self) -> bool {
+        self.state() > Some(PortState::Down) || self.physical_state() == Some(PhysicalState::LinkUp)
+    }
+
+    pub fn mtu(&self) -> Option<u16> {
+        mtu_bytes(self.neighbor_mtu)
+    }
+
+    pub fn max_mtu(&self) -> Option<u16> {
+        mtu_bytes(self.mtu_capability)
+    }
+
+    pub fn width(&self) -> Option<LinkWidth> {
+        LinkBits::WIDTH.one(self.width_active)
+    }
+
+    /// The speed in effect, where FDR10 reads as QDR.
+    ///
+    /// `owner` holds the capabilities: it is port 0 on a switch, and elsewhere the port itself.
+    pub fn speed(&self, owner: &Self) -> Option<LinkSpeed> {
+        if owner.has_extended_speeds2() && self.extended2_active != 0 {
+            LinkBits::EXTENDED2.one(self.extended2_active)
+        } else if owner.has_extended_speeds() && self.extended_active != 0 {
+            LinkBits::EXTENDED.one(self.extended_active)
+        } else {
+            LinkBits::BASE.one(self.speed_active)
+        }
+    }
+
+    pub fn enabled(&self, owner: &Self) -> Masks {
+        let extended = Some(self.extended_enabled).filter(|bits| *bits != Self::NO_EXTENDED_SPEEDS);
+        let speeds = [self.speed_enabled, extended.unwrap_or(0), self.extended2_enabled];
+        owner.masks(self.width_enabled, speeds)
+    }
+
+    pub fn supported(&self, owner: &Self) -> Masks {
+        let speeds = [self.speed_supported, self.extended_supported, self.extended2_supported];
+        owner.masks(self.width_supported, speeds)
+    }
+
+    /// The value that a Set can carry and change nothing: what was read, with "no change" in each
+    /// field that would otherwise act. Fill in what is to change.
+    pub fn unchanged(&self) -> Self {
+        Self {
+            state: 0,
+            physical_state: 0,
+            link_down_default: 0,
+            width_enabled: 0,
+            speed_enabled: 0,
+            extended_enabled: 0,
+            extended2_enabled: 0,
+            client_reregister: false,
+            ..*self
+        }
+    }
+
+    pub fn has_extended_speeds(&self) -> bool {
+        self.capabilities & Self::HAS_EXTENDED_SPEEDS != 0
+    }
+
+    fn has_extended_speeds2(&self) -> bool {
+        self.has_extended_speeds()
+            && self.capabilities & Self::HAS_CAPABILITIES2 != 0
+            && self.capabilities2 & Self::HAS_EXTENDED_SPEEDS2 != 0
+    }
+
+    fn masks(&self, widths: u8, [base, extended, extended2]: [u8; 3]) -> Masks {
+        let offered = |offered, speeds| if offered { speeds } else { EnumSet::empty() };
+        let speeds = LinkBits::BASE.set(base)
+            | offered(self.has_extended_speeds(), LinkBits::EXTENDED.set(extended))
+            | offered(self.has_extended_speeds2(), LinkBits::EXTENDED2.set(extended2));
+        Masks { widths: LinkBits::WIDTH.set(widths), speeds }
+    }
+}
+
+fn mtu_bytes(code: u8) -> Option<u16> {
+    (1..=5).contains(&code).then(|| 128 << code)
+}
+
+layout! {
+    /// Mellanox's ExtendedPortInfo, the only place where FDR10 shows.
+    pub struct VendorPortInfo = 0xff90 {
+        /// In a Set: `fdr10_enabled` is meant.
+        change: bool = 31, 1;
+        fdr10_supported: bool = 63, 1;
+        fdr10_enabled: bool = 95, 1;
+        fdr10_active: bool = 127, 1;
+    }
+}
+
+impl VendorPortInfo {
+    /// Whether a device is known to have the attribute. To another, its id may mean anything.
+    pub fn is_known_to(vendor_id: u32, device_id: u16) -> bool {
+        const BULL: u32 = 0x119f;
+        let switch =
+            matches!(device_id, 0xc738..=0xc73b | 0xc839 | 0xcb20 | 0xcf08 | 0xcf09 | 0xd2f0);
+        let adapter = matches!(device_id, 0x1003..=0x101b | 0xa2d2);
+        let bull_switch = matches!(device_id, 0x1b02 | 0x1b50 | 0x1ba0 | 0x1bd0..=0x1bd5 | 0x1bf0);
+        let bull_adapter = matches!(
+            device_id,
+            0x1b33 | 0x1b40 | 0x1b41 | 0x1b60 | 0x1b61 | 0x1b73 | 0x1b83 | 0x1b93 | 0x1b94
+        ) || matches!(device_id, 0x1bb4 | 0x1bb5 | 0x1bc4..=0x1bc6);
+        switch || adapter || (vendor_id == BULL && (bull_switch || bull_adapter))
+    }
+}
