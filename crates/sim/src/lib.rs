@@ -1,2 +1,28 @@
-//! A simulated subnet that exchanges real MAD bytes.
+//! A simulated subnet that exchanges real MAD bytes, on virtual time.
+//!
+//! It is for what ibsim cannot model: supported masks and training, 2X, NDR and XDR, 64-bit error
+//! counters, redirection, M_Keys, delay and disorder. It shares ibscope's own encoders, so it proves
+//! nothing about them.
+//!
+//! ```text
+//! let mut subnet = Subnet::fat_tree(2, 2, 4);
+//! subnet["leaf1:5"].cable_carries = Some("2xHDR".parse()?);
+//! subnet.retrain(subnet.port("leaf1:5"));
+//! subnet.start_manager();
+//! let mut client = Client::new(Faulty::new(subnet, faults), Settings::default());
+//! ```
 #![forbid(unsafe_code)]
+
+mod agents;
+mod build;
+mod cables;
+mod counters;
+mod faults;
+mod manager;
+mod node;
+mod subnet;
+mod timeline;
+
+pub use faults::{Faults, Faulty, Recorded};
+pub use node::{Node, Port, up_to};
+pub use subnet::Subnet;
