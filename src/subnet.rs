@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
+use fabric::{Detail, Scope};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use mad::{Client, MKey, Settings, Umad};
 use model::Fabric;
 
 /// How much to ask the subnet for. Each level includes those before it.
@@ -17,10 +20,44 @@ pub enum Depth {
     Counters(Option<Duration>),
 }
 
+impl Depth {
+    pub fn read(self, client: &mut Client) -> Result<Fabric> {
+        let detail = if matches!(self, Self::Topology) { Detail::Topology } else { Detail::Ports };
+        let mut fabric = fabric::discover(client, detail)?.fabric;
+        if let Self::Counters(interval) = self {
+            let ports = fabric::counted_ports(&fabric);
+            fabric::read_counters(client, &mut fabric, &ports, Scope::Everything, interval)?;
+        }
+        Ok(fabric)
+    }
+}
+
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Fabric options")]
 pub struct Access {
+    /// Reach the subnet through this adapter [default: the first with an active port]
+    #[arg(short = 'C', long = "ca", alias = "Ca", value_name = "NAME")]
+    adapter: Option<String>,
+
+    /// Reach the subnet through this port of the adapter
+    #[arg(short = 'P', long = "ca-port", alias = "Port", value_name = "PORT")]
+    adapter_port: Option<u8>,
+
+    /// Milliseconds to wait for a reply before asking again [default: 200]
+    #[arg(short, long, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=60_000))]
+    timeout: Option<u64>,
+
+    /// Queries to keep in flight [default: 4 SMPs, 64 performance MADs]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
+    window: Option<u16>,
+
+    /// The subnet's M_Key. Other users can see a command line, so prefer the variable
+    // Kept as text until it is used, because clap repeats a value that it refuses.
+    #[arg(short = 'y', long, alias = "m_key", value_name = "KEY", allow_hyphen_values = true)]
+    #[arg(env = "IBSCOPE_M_KEY", hide_env_values = true)]
+    m_key: Option<String>,
+
     /// Name nodes from this file of `GUID "name"` lines
     #[arg(long, value_name = "FILE")]
     node_name_map: Option<PathBuf>,
@@ -28,8 +65,37 @@ pub struct Access {
 
 impl Access {
     /// Reads the live subnet.
-    pub fn read(&self, _depth: Depth) -> Result<Fabric> {
-        bail!("this build cannot reach a subnet")
+    pub fn read(&self, depth: Depth) -> Result<Fabric> {
+        depth.read(&mut *self.connect()?)
+    }
+
+    /// The value of `-C`.
+    pub fn adapter(&self) -> Option<&str> {
+        self.adapter.as_deref()
+    }
+
+    /// Opens the local port. A terminal shows progress until the client is dropped.
+    pub fn connect(&self) -> Result<Box<Client>> {
+        let settings = self.settings()?;
+        let port = Umad::open(self.adapter.as_deref(), self.adapter_port)?;
+        let progress = progress(&port.port_name());
+        let mut client = Client::new(port, settings);
+        if !progress.is_hidden() {
+            client.watch(move |tally| progress.set_position(tally.sent));
+        }
+        Ok(Box::new(client))
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let usual = Settings::default();
+        let window = self.window.map(usize::from);
+        Ok(Settings {
+            smp_window: window.unwrap_or(usual.smp_window),
+            performance_window: window.unwrap_or(usual.performance_window),
+            timeout: self.timeout.map_or(usual.timeout, Duration::from_millis),
+            m_key: self.m_key.as_deref().map(m_key).transpose()?.unwrap_or_default(),
+            ..usual
+        })
     }
 
     /// Gives the nodes their names from `--node-name-map`, for a fabric from any source.
@@ -39,4 +105,19 @@ impl Access {
             None => Ok(()),
         }
     }
+}
+
+fn m_key(text: &str) -> Result<MKey> {
+    let text = text.trim().to_ascii_lowercase();
+    let key =
+        text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
+    key.ok()
+        .map(MKey::new)
+        .context("the M_Key must be a 64-bit number: decimal, or hexadecimal after 0x")
+}
+
+fn progress(port: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template("Reading the subnet from {msg}: {human_pos} queries");
+    let bar = ProgressBar::no_length().with_style(style.expect("the template is well formed"));
+    bar.with_message(port.to_owned()).with_finish(ProgressFinish::AndClear)
 }

@@ -1,2 +1,37 @@
-//! Discovery and counter reads over a MAD transport.
+//! Discovery and counter reads over a MAD transport. Nothing here sends a Set.
 #![forbid(unsafe_code)]
+
+mod counters;
+mod discover;
+
+use mad::Route;
+use model::Fabric;
+use model::fabric::PortId;
+
+pub use counters::{CounterReader, Reading, Scope, counted_ports, read_counters};
+pub use discover::{Detail, DiscoverError, discover};
+
+/// A discovered fabric, with the way to each of its nodes.
+#[derive(Debug, Clone, Default)]
+pub struct Subnet {
+    pub fabric: Fabric,
+    /// For each node, one of the shortest routes.
+    routes: Vec<Route>,
+}
+
+impl Subnet {
+    /// The directed route for SMPs about a port. A switch has one for all its ports; an adapter's
+    /// port is reached through its own cable.
+    pub fn route_to(&self, port: PortId) -> Option<Route> {
+        if self.fabric[port.node].is_switch() || self.fabric.origin == Some(port) {
+            Some(self.routes[port.node.0 as usize])
+        } else {
+            self.route_through(self.fabric.port(port)?.peer?)
+        }
+    }
+
+    /// The route to whatever is at the other end of a port's cable.
+    fn route_through(&self, port: PortId) -> Option<Route> {
+        self.routes[port.node.0 as usize].then(port.port)
+    }
+}

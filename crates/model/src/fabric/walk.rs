@@ -15,6 +15,11 @@ pub struct Walk {
 }
 
 impl Walk {
+    /// The ports about which there was this kind of silence.
+    pub fn silent(&self, silence: Silence) -> impl Iterator<Item = PortId> {
+        self.unreachable.iter().filter(move |u| u.silence == silence).map(|u| u.port)
+    }
+
     pub(super) fn port_ids(&self) -> impl Iterator<Item = PortId> {
         let unreachable = self.unreachable.iter().map(|unreachable| unreachable.port);
         let duplicates = self.duplicate_guids.iter().flat_map(|duplicate| duplicate.behind.clone());
