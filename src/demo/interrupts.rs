@@ -23,7 +23,8 @@ pub fn add(host: &mut Host) {
         let name = vector.map_or("async0".into(), |vector| format!("comp{vector}"));
         Irq {
             number: FIRST_IRQ + vector.map_or(0, |vector| vector + 1),
-            name: format!("mlx5_{name}{}", pci.map(|at| format!("@pci:{at}")).unwrap_or_default()).into(),
+            name: format!("mlx5_{name}{}", pci.map(|at| format!("@pci:{at}")).unwrap_or_default())
+                .into(),
             control: vector.is_none(),
             vector,
             count,

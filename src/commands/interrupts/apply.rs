@@ -76,7 +76,9 @@ impl UndoArgs {
         let undone = affinity::undo(&Root::live())?;
         let changed = Changed { irqs: undone.moves, judgement: Judgement::default() };
         self.output.show(&changed, |page| match (changed.irqs.is_empty(), undone.outdated) {
-            (true, true) => page.paragraph("Nothing to undo: the host has booted since `irq apply`."),
+            (true, true) => {
+                page.paragraph("Nothing to undo: the host has booted since `irq apply`.")
+            }
             (true, false) => page.paragraph("Nothing to undo."),
             (false, _) => changed.write(page),
         })?;

@@ -129,11 +129,20 @@ impl Args {
         Ok(self.fail_on.status(&planned.judgement.findings))
     }
 
-    fn write(&self, page: &mut Page, planned: &Planned, snapshot: &Snapshot, plans: &[(Option<String>, Plan)]) {
+    fn write(
+        &self,
+        page: &mut Page,
+        planned: &Planned,
+        snapshot: &Snapshot,
+        plans: &[(Option<String>, Plan)],
+    ) {
         let is_there = |row: &&Row| row.from.is_some_and(|from| from.iter().eq([row.cpu]));
         let moving = planned.irqs.len() - planned.irqs.iter().filter(is_there).count();
         let all = count(planned.irqs.len(), "IRQ");
-        page.styled(style::STRONG, &format!("The plan moves {moving} of {all}. Nothing was changed."));
+        page.styled(
+            style::STRONG,
+            &format!("The plan moves {moving} of {all}. Nothing was changed."),
+        );
         page.simulated(planned.simulated);
         page.findings(&planned.judgement.findings);
         for (host, plan) in plans {
@@ -161,7 +170,8 @@ impl Args {
     fn unit(&self) -> Result<String> {
         let program = std::env::current_exe().context("cannot tell where ibscope is installed")?;
         let program = unit_word(&program.to_string_lossy());
-        let arguments = self.wish.arguments().iter().map(|word| format!(" {}", unit_word(word))).join("");
+        let arguments =
+            self.wish.arguments().iter().map(|word| format!(" {}", unit_word(word))).join("");
         Ok(format!(
             "# Save as /etc/systemd/system/ibscope-irq.service, then: systemctl enable ibscope-irq\n\
              # irqbalance undoes this unless it is stopped, or bans these IRQs.\n\

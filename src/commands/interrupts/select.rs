@@ -38,7 +38,11 @@ impl Hosts {
     }
 
     /// The hosts whose interrupts are known, of which there must be one.
-    pub fn read_interrupts(&self, devices: &Devices, interval: Option<Duration>) -> Result<Snapshot> {
+    pub fn read_interrupts(
+        &self,
+        devices: &Devices,
+        interval: Option<Duration>,
+    ) -> Result<Snapshot> {
         let mut snapshot = self.read(|| devices.this_host(interval))?;
         snapshot.hosts.retain(|host| host.interrupts.is_some());
         ensure!(

@@ -177,9 +177,12 @@ impl<'a> AdapterRow<'a> {
             self.driver.map(|driver| format!("driver {driver}")),
             self.numa_node.map(|node| format!("NUMA node {node}")),
         ];
-        page.heading(&[self.name.clone()].into_iter().chain(about.into_iter().flatten()).join(", "));
+        page.heading(
+            &[self.name.clone()].into_iter().chain(about.into_iter().flatten()).join(", "),
+        );
         let irqs = &self.adapter.irqs;
-        let busiest = self.busiest().map(|irq| format!(" The busiest is {irq}.")).unwrap_or_default();
+        let busiest =
+            self.busiest().map(|irq| format!(" The busiest is {irq}.")).unwrap_or_default();
         let (all, cpus) = (count(irqs.len(), "IRQ"), count(self.cpus, "CPU"));
         page.paragraph(&format!("{all} over {cpus}.{busiest}"));
 
@@ -195,7 +198,9 @@ impl<'a> AdapterRow<'a> {
                 let moving = if irq.is_moving() { ", moving" } else { "" };
                 irq.effective.as_ref().map(|cpus| format!("{}{moving}", brief(cpus)))
             }),
-            ("NUMA", &|irq| Some(if self.adapter.is_local(irq)? { "local" } else { "remote" }.into())),
+            ("NUMA", &|irq| {
+                Some(if self.adapter.is_local(irq)? { "local" } else { "remote" }.into())
+            }),
         ];
         let known = columns.iter().filter(|(_, cell)| irqs.iter().any(|irq| cell(irq).is_some()));
         let mut table = Table::new(&known.clone().map(|(heading, _)| *heading).collect_vec());
@@ -231,5 +236,7 @@ pub fn short_name(irq: &Irq) -> &str {
 
 /// A list such as `0,2,4,…` would not fit a column.
 pub fn brief(cpus: &CpuSet) -> String {
-    Some(cpus.to_string()).filter(|list| list.len() <= 14).unwrap_or_else(|| count(cpus.len(), "CPU"))
+    Some(cpus.to_string())
+        .filter(|list| list.len() <= 14)
+        .unwrap_or_else(|| count(cpus.len(), "CPU"))
 }

@@ -19,7 +19,8 @@ pub fn judge<'a>(interrupts: &Interrupts, irqs: impl Iterator<Item = &'a Irq>) -
     let summary = "irqbalance may move the adapters' IRQs at any time, which matters only if you \
                    pin them.";
     let finding = IRQBALANCE_RUNNING.finding(Severity::Note, "irqbalance", summary);
-    let fix = "Before pinning, ban them in irqbalance. This prints the options:\n$ ibscope irq plan";
+    let fix =
+        "Before pinning, ban them in irqbalance. This prints the options:\n$ ibscope irq plan";
     Some(finding.evidence([format!("no option bans {}", named(exposed))]).fix(fix))
 }
 

@@ -38,9 +38,10 @@ pub fn judge_irqs(host: &Host) -> Judgement {
         let gap = has_adapter.then(|| Gap::new("Interrupts", "the input does not hold them", how));
         return Judgement { findings: Vec::new(), not_checked: Vec::from_iter(gap) };
     };
-    let placed = interrupts.adapters.iter().flat_map(|adapter| {
-        placement::judge(&load::Loads::of(host, adapter), &interrupts.cpus)
-    });
+    let placed = interrupts
+        .adapters
+        .iter()
+        .flat_map(|adapter| placement::judge(&load::Loads::of(host, adapter), &interrupts.cpus));
     let all_irqs = interrupts.adapters.iter().flat_map(Adapter::completion_irqs);
     let unplaced = interrupts.adapters.iter().any(|adapter| adapter.local_cpus.is_none());
     let gap = Gap::new(

@@ -44,8 +44,10 @@ pub fn judge(loads: &Loads, cpus: &Cpus) -> impl Iterator<Item = Finding> + use<
 /// Drivers give every CPU of a host an IRQ, so remote ones are wrong only beside a free local CPU.
 fn remote(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
     let adapter = loads.adapter;
-    let with = |local| adapter.completion_irqs().filter(move |i| adapter.is_local(i) == Some(local));
-    let local_cores = adapter.local_cpus.as_ref()?.intersection(&cpus.usable()).without(&cpus.siblings);
+    let with =
+        |local| adapter.completion_irqs().filter(move |i| adapter.is_local(i) == Some(local));
+    let local_cores =
+        adapter.local_cpus.as_ref()?.intersection(&cpus.usable()).without(&cpus.siblings);
     let remote = with(false).collect_vec();
     let load = loads.sum(remote.iter().copied());
     let matters = loads.is_in_use(load) && loads.share(load) > 0.5;
@@ -54,7 +56,11 @@ fn remote(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
         return None;
     }
 
-    let serving: CpuSet = remote.iter().filter_map(|irq| irq.cpus()).flat_map(|cpus| cpus.iter().collect_vec()).collect();
+    let serving: CpuSet = remote
+        .iter()
+        .filter_map(|irq| irq.cpus())
+        .flat_map(|cpus| cpus.iter().collect_vec())
+        .collect();
     let node = adapter.numa_node.map(|node| format!("node {node}, with ")).unwrap_or_default();
     let summary = "Interrupts are served on another NUMA node than the adapter's, so every \
                    completion crosses between processors.";
@@ -80,7 +86,10 @@ fn one_cpu(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
         loads.adapter.name(),
         loads.describe(loads.total())
     );
-    Some(movable(&ONE_CPU, loads, warning_if(loads.is_in_use(loads.total())), summary).evidence([seen]))
+    Some(
+        movable(&ONE_CPU, loads, warning_if(loads.is_in_use(loads.total())), summary)
+            .evidence([seen]),
+    )
 }
 
 /// A CPU with a third of the load or more, and twice what spreading the IRQs would leave it.

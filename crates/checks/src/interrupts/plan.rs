@@ -20,7 +20,9 @@ pub struct Planned<'a> {
 
 impl<'a> Plan<'a> {
     pub fn irqs(&self) -> impl Iterator<Item = (&'a Adapter, &'a Irq, u32)> {
-        self.adapters.iter().flat_map(|own| own.irqs.iter().map(|(irq, cpu)| (own.adapter, *irq, *cpu)))
+        self.adapters
+            .iter()
+            .flat_map(|own| own.irqs.iter().map(|(irq, cpu)| (own.adapter, *irq, *cpu)))
     }
 }
 

@@ -115,7 +115,9 @@ impl Args {
                 bail!("cannot list queue pairs: {why}. {how}");
             }
             ensure!(!self.hosts.source.is_live(), no_adapter(&self.hosts.source));
-            bail!("the input holds no queue pairs. Run `sudo ibscope snapshot` on the host for them.");
+            bail!(
+                "the input holds no queue pairs. Run `sudo ibscope snapshot` on the host for them."
+            );
         }
         let devices = || hosts().flat_map(|host| host.devices.keys().map(move |name| (host, name)));
         for name in &self.devices.names {
@@ -156,7 +158,9 @@ impl Args {
             let is_software = host.devices.get(device).is_some_and(|it| it.software == Some(true));
             let (why, how) = match is_software {
                 true => ("it is a software device, which has none", ""),
-                false => ("its driver does not show which serves a vector", "See `ibscope irq show`."),
+                false => {
+                    ("its driver does not show which serves a vector", "See `ibscope irq show`.")
+                }
             };
             gaps.push(Gap::new(format!("The IRQs of {device}"), why, how));
         }

@@ -17,7 +17,10 @@ impl Listed<'_> {
         let opening = match (irq, self.undecided) {
             (Some(irq), Some(0)) => format!("{all} under IRQ {irq}."),
             (Some(irq), Some(more)) => {
-                format!("{all} under IRQ {irq}; the IRQ of {} more is not known.", grouped(more as u64))
+                format!(
+                    "{all} under IRQ {irq}; the IRQ of {} more is not known.",
+                    grouped(more as u64)
+                )
             }
             _ if with_vector == self.qps.len() => format!("{all}."),
             _ => format!("{all}; the vector is known for {}.", grouped(with_vector as u64)),
@@ -40,7 +43,8 @@ impl Listed<'_> {
 }
 
 fn by_qp(qps: &[QpRow]) -> Table {
-    let headings = [">QP", "Type", "State", "Owner", ">Send CQ", ">Recv CQ", ">Vector", ">IRQ", ">CPU"];
+    let headings =
+        [">QP", "Type", "State", "Owner", ">Send CQ", ">Recv CQ", ">Vector", ">IRQ", ">CPU"];
     let mut table = Table::new(&headings);
     for QpRow { qp, send_cq, recv_cq, .. } in qps {
         // `2/3` where the send and the receive side differ.

@@ -14,7 +14,8 @@ use rustix::process::geteuid;
 
 /// The shim's path, in the first folder that is safe.
 pub fn shim() -> Result<PathBuf> {
-    let named = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|it| it.is_absolute());
+    let named =
+        |variable| std::env::var_os(variable).map(PathBuf::from).filter(|it| it.is_absolute());
     let folders = [
         named("XDG_CACHE_HOME"),
         // Programs that root starts may go on as another user, who could not read root's home.
@@ -29,7 +30,9 @@ pub fn shim() -> Result<PathBuf> {
             Err(why) => refusals += &format!("\n{}: {why:#}", folder.display()),
         }
     }
-    bail!("no folder is safe for the shim. Set XDG_CACHE_HOME to one that only you can write to.{refusals}")
+    bail!(
+        "no folder is safe for the shim. Set XDG_CACHE_HOME to one that only you can write to.{refusals}"
+    )
 }
 
 fn install_in(folder: &Path) -> Result<PathBuf> {

@@ -34,11 +34,14 @@ pub fn obstacle(program: &OsStr) -> Option<&'static str> {
 }
 
 fn find(program: &OsStr) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
+    let is_program =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
     if program.as_encoded_bytes().contains(&b'/') {
         return Some(Path::new(program).to_owned()).filter(is_program);
     }
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(is_program)
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(program))
+        .find(is_program)
 }
 
 fn names_loader(elf: &[u8]) -> Option<bool> {
