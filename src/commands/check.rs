@@ -35,7 +35,7 @@ impl Args {
         let mut snapshot = self.gather.read()?;
         require_rdma(&snapshot, &self.gather.source)?;
         if let Some(rate) = self.measured {
-            add_measurement(&mut snapshot, rate, None)?;
+            add_measurement(&mut snapshot, rate, self.gather.access.adapter())?;
         }
 
         let mut report = Report::of(&snapshot);

@@ -22,8 +22,7 @@ const CLASSES: &[(&str, u16)] = &[
 ];
 
 /// The words that open the line after a heading.
-const FIRST_FIELDS: &[&str] =
-    &["subsystem:", "control:", "flags:", "devicename:", "physical", "00:"];
+const FIRST_FIELDS: &[&str] = &["subsystem:", "control:", "flags:", "devicename:", "00:"];
 
 /// More than any heading has, however it was wrapped.
 const MOST_WORDS: usize = 40;
@@ -64,7 +63,7 @@ fn unwrapped(words: &mut Words) -> String {
         let before = ahead;
         ahead.next();
         if ahead.opened_line() {
-            if FIRST_FIELDS.contains(&word) {
+            if FIRST_FIELDS.contains(&word) || (word, ahead.peek()) == ("physical", Some("slot:")) {
                 *words = before;
                 return parts.iter().join(" ");
             } else if word.parse::<PciAddress>().is_ok() {
