@@ -49,8 +49,7 @@ pub fn this_host(interval: Option<Duration>) -> Snapshot {
 /// Fails unless the snapshot holds something about RDMA.
 pub fn require_rdma(snapshot: &Snapshot, source: &Source) -> Result<()> {
     let about_rdma = snapshot.hosts.iter().any(|host| {
-        let has_interrupts =
-            host.interrupts.as_ref().is_some_and(|irqs| *irqs != Default::default());
+        let has_interrupts = host.interrupts.as_ref().is_some_and(|irqs| !irqs.adapters.is_empty());
         has_interrupts || !host.measurements.is_empty() || !Card::all_of(host).is_empty()
     });
     ensure!(about_rdma || snapshot.fabric.is_some(), no_adapter(source));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use host::Root;
+use itertools::Itertools;
 use model::Snapshot;
 
 const LARGEST_INPUT_MIB: u64 = 512;
@@ -76,11 +77,32 @@ pub fn read_files(files: &[PathBuf]) -> Result<Snapshot> {
 
 /// What one file or folder holds; empty if it was not understood.
 pub fn read_file(path: &Path) -> Result<Snapshot> {
+    let mut whole = Snapshot::default();
+    read_each(path, &mut |part| whole.merge(part))?;
+    Ok(whole)
+}
+
+/// As [`read_file`], a host at a time where the file holds many.
+pub fn read_each(path: &Path, take: &mut dyn FnMut(Snapshot)) -> Result<()> {
     if path.is_dir() {
-        let hosts = Root::saved(path).map(|root| host::read(&root, None));
-        return Ok(Snapshot { hosts: hosts.into_iter().collect(), ..Snapshot::default() });
+        read_folder(path).map(take)
+    } else {
+        import::read_each(&read_bytes(path)?, take).with_context(|| name_of(path))
     }
-    import::read(&read_bytes(path)?).with_context(|| name_of(path))
+}
+
+/// A saved `sys/` and `proc/`, or else the files that lie in the folder.
+fn read_folder(folder: &Path) -> Result<Snapshot> {
+    let mut whole = Snapshot::default();
+    if let Some(root) = Root::saved(folder) {
+        whole.hosts.push(host::read(&root, None));
+        return Ok(whole);
+    }
+    let entries = folder.read_dir().with_context(|| format!("cannot read {}", name_of(folder)))?;
+    for file in entries.flatten().map(|entry| entry.path()).filter(|f| f.is_file()).sorted() {
+        whole.merge(read_file(&file)?);
+    }
+    Ok(whole)
 }
 
 /// The content of a file, or of standard input for `-`, up to the limit on input.

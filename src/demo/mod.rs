@@ -10,5 +10,10 @@ use model::Snapshot;
 pub fn snapshot() -> Result<Snapshot> {
     let mut hosts = hosts::all();
     hosts.iter_mut().for_each(interrupts::add);
-    Ok(Snapshot { taken_at: None, simulated: true, hosts, fabric: Some(subnet::discovered()?) })
+    Ok(Snapshot {
+        simulated: true,
+        hosts,
+        fabric: Some(subnet::discovered()?),
+        ..Snapshot::default()
+    })
 }

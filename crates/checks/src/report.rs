@@ -72,6 +72,7 @@ impl Report {
             findings.extend(found.into_iter().map(|finding| (prefix.clone(), finding)));
             gaps.extend(not_checked);
         }
+        gaps.extend(Gap::of_silent(&snapshot.silent_hosts));
         let not_checked: Vec<Gap> = gaps.into_iter().unique().collect();
         let judgement = Judgement { findings: folded(findings), not_checked }.ranked();
         Self { simulated: snapshot.simulated, adapters, judgement }

@@ -3,11 +3,13 @@
 
 pub mod fabric;
 pub mod interrupts;
+pub mod nodeset;
 pub mod pci_config;
 pub mod port_fields;
 pub mod snapshot;
 
 mod devices;
+mod labelled;
 mod lspci;
 mod paste;
 mod perftest;
@@ -25,6 +27,8 @@ pub enum Error {
     BrokenFabric,
     #[error("this snapshot has format {0}, and this ibscope reads format 1: use a newer ibscope")]
     OtherFormat(u32),
+    #[error("its labels name more than 2,000,000 hosts in all: collect without clush's -bL")]
+    TooManyHosts,
     /// Text of a known kind that cannot be read without a guess. The message names the cause.
     #[error("{0}")]
     Ambiguous(String),
@@ -32,19 +36,35 @@ pub enum Error {
 
 /// All that the bytes hold, of whatever kinds. It is empty if nothing was understood.
 pub fn read(bytes: &[u8]) -> Result<Snapshot, Error> {
-    let paste = Paste::new(bytes);
-    if let Some(saved) = snapshot::read(paste.text()) {
-        return saved;
-    }
+    let mut whole = Snapshot::default();
+    read_each(bytes, &mut |part| whole.merge(part))?;
+    Ok(whole)
+}
+
+/// As [`read`], a host or a saved snapshot at a time, so that a fleet need not be held whole.
+pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
+    let text = paste::decoded(bytes);
+    if labelled::read(&text, take)? { Ok(()) } else { read_paste(&Paste::of(text.lines()), take) }
+}
+
+fn read_paste(paste: &Paste, take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
+    let (mut saved, around) = snapshot::read_all(paste.text())?;
+    let Some(last) = saved.last_mut() else { return read_tools(paste).map(take) };
+    last.merge(read_tools(&Paste::of(around.into_iter().flat_map(str::lines)))?);
+    saved.into_iter().for_each(take);
+    Ok(())
+}
+
+fn read_tools(paste: &Paste) -> Result<Snapshot, Error> {
     let mut snapshot = Snapshot {
-        hosts: lspci::read(&paste)?,
-        fabric: fabric::read(&paste)?,
+        hosts: lspci::read(paste)?,
+        fabric: fabric::read(paste)?,
         ..Snapshot::default()
     };
-    snapshot.add_hosts(devices::read(&paste));
+    snapshot.add_hosts(devices::read(paste));
     let rest = Host {
-        measurements: perftest::read(&paste),
-        interrupts: interrupts::read(&paste)?,
+        measurements: perftest::read(paste),
+        interrupts: interrupts::read(paste)?,
         ..Host::default()
     };
     snapshot.add_hosts(Vec::from_iter((rest != Host::default()).then_some(rest)));

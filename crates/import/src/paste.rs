@@ -1,19 +1,25 @@
 //! The step that all readers share: it undoes what mail, Markdown and terminals do to text.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
 /// Text with no quote marks, fences, colours, indentation, empty lines or carriage returns.
 ///
 /// Where a mailer wrapped a line cannot be told from the text, so readers take a line break for a
 /// space: they walk [`Paste::words`], or match [`Paste::text`] with `\s+` between words.
 pub struct Paste {
     text: String,
-    lower_case: String,
+    lower_case: OnceCell<String>,
 }
 
 impl Paste {
     pub fn new(bytes: &[u8]) -> Self {
-        let (decoded, ..) = encoding_rs::UTF_8.decode(bytes);
-        let mut text = String::with_capacity(decoded.len());
-        for line in decoded.split(['\n', '\r']) {
+        Self::of(decoded(bytes).lines())
+    }
+
+    pub(crate) fn of<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
+        let mut text = String::new();
+        for line in lines.flat_map(|line| line.split('\r')) {
             let plain = if line.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
                 line
             } else {
@@ -21,14 +27,13 @@ impl Paste {
                 let uncoloured = anstream::adapter::strip_str(line).to_string();
                 &uncoloured.replace(['\u{a0}', '\u{fffd}', '\u{feff}', '\u{200b}'], " ")
             };
-            let unquoted = plain.trim_start_matches(['>', '|', '`', ' ', '\t']);
-            let kept = unquoted.trim_end_matches(['`', ' ', '\t']);
+            let kept = unquoted(plain);
             if !kept.is_empty() {
                 text.push_str(kept);
                 text.push('\n');
             }
         }
-        Self { lower_case: text.to_ascii_lowercase(), text }
+        Self { text, lower_case: OnceCell::new() }
     }
 
     pub fn text(&self) -> &str {
@@ -37,7 +42,7 @@ impl Paste {
 
     /// The text in lower case, with every character at the same offset.
     pub fn lower_case(&self) -> &str {
-        &self.lower_case
+        self.lower_case.get_or_init(|| self.text.to_ascii_lowercase())
     }
 
     pub fn lines(&self) -> std::str::Lines<'_> {
@@ -47,6 +52,14 @@ impl Paste {
     pub fn words(&self) -> std::str::SplitAsciiWhitespace<'_> {
         self.text.split_ascii_whitespace()
     }
+}
+
+pub(crate) fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub(crate) fn unquoted(line: &str) -> &str {
+    line.trim_start_matches(['>', '|', '`', ' ', '\t']).trim_end_matches(['`', ' ', '\t'])
 }
 
 #[cfg(test)]

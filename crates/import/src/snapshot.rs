@@ -32,22 +32,34 @@ pub fn write(snapshot: &Snapshot) -> Vec<u8> {
     bytes
 }
 
-/// Reads the snapshot in `text`, if it holds one. Prose may stand before and after it.
-pub(crate) fn read(text: &str) -> Option<Result<Snapshot, Error>> {
-    let marker = text.find(&format!("\"{KIND}\""))?;
-    let start = match text.trim_start() {
-        whole if whole.starts_with('{') => whole,
-        _ => &text[text[..marker].rfind('{')?..],
-    };
-    Some(parse(start))
+/// The snapshots in `text`, and the pieces of text before, between and after them.
+pub(crate) fn read_all(mut text: &str) -> Result<(Vec<Snapshot>, Vec<&str>), Error> {
+    let (mut snapshots, mut around) = (Vec::new(), Vec::new());
+    while let Some(start) = start_of_next(text) {
+        let (snapshot, length) = parse(&text[start..])?;
+        snapshots.push(snapshot);
+        around.push(&text[..start]);
+        text = &text[start + length..];
+    }
+    around.push(text);
+    Ok((snapshots, around))
 }
 
-fn parse(json: &str) -> Result<Snapshot, Error> {
+/// A tool that sorts keys may have moved the marker, so a brace that opens the text goes first.
+fn start_of_next(text: &str) -> Option<usize> {
+    let marker = text.find(&format!("\"{KIND}\""))?;
+    let opens = text.trim_start().starts_with('{');
+    if opens { text.find('{') } else { text[..marker].rfind('{') }
+}
+
+/// The snapshot that opens `json`, and its length.
+fn parse(json: &str) -> Result<(Snapshot, usize), Error> {
     let reader = || serde_json::Deserializer::from_str(json);
-    match Stored::<Snapshot>::deserialize(&mut reader()) {
+    let mut values = reader().into_iter::<Stored<Snapshot>>();
+    match values.next().expect("a brace opens the text") {
         Ok(Stored { format: FORMAT, snapshot, .. }) => {
             let consistent = snapshot.fabric.as_ref().is_none_or(Fabric::is_consistent);
-            consistent.then_some(snapshot).ok_or(Error::BrokenFabric)
+            consistent.then_some((snapshot, values.byte_offset())).ok_or(Error::BrokenFabric)
         }
         Ok(Stored { format, .. }) => Err(Error::OtherFormat(format)),
         Err(damage) => match Version::deserialize(&mut reader()) {

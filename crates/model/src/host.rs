@@ -34,8 +34,12 @@ impl Host {
     }
 
     /// The first host bridge, which names the chipset or the processor family.
+    pub fn host_bridge(&self) -> Option<&PciDevice> {
+        self.pci.iter().find(|device| device.class == Some(0x0600))
+    }
+
     pub fn chipset(&self) -> Option<String> {
-        self.pci.iter().find(|device| device.class == Some(0x0600))?.model()
+        self.host_bridge()?.model()
     }
 
     /// Whether the two cannot be one machine at one time.

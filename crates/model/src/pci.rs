@@ -289,10 +289,14 @@ partial! {
 }
 
 impl PciDevice {
-    /// Its name, or failing that its ids, as `15b3:101b`.
+    /// Its name, or failing that its ids.
     pub fn model(&self) -> Option<String> {
-        let ids = || Some(format!("{:04x}:{:04x}", self.vendor_id?, self.device_id?));
-        self.name.as_ref().map(Text::to_string).or_else(ids)
+        self.name.as_ref().map(Text::to_string).or_else(|| self.ids())
+    }
+
+    /// `15b3:101b`.
+    pub fn ids(&self) -> Option<String> {
+        Some(format!("{:04x}:{:04x}", self.vendor_id?, self.device_id?))
     }
 
     /// Whether its vendor has this id or, since lspci prints no ids by default, this name.

@@ -1,9 +1,12 @@
 //! All that was read, in the form that is judged and saved.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::text::listed;
 use crate::{Fabric, Host, Text};
 
 #[serde_with::skip_serializing_none]
@@ -15,6 +18,9 @@ pub struct Snapshot {
     pub simulated: bool,
     pub hosts: Vec<Host>,
     pub fabric: Option<Fabric>,
+    /// Hosts that were asked and gave nothing of use, each with what was said of it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub silent_hosts: BTreeMap<Text, Text>,
 }
 
 impl Snapshot {
@@ -46,6 +52,7 @@ impl Snapshot {
         self.taken_at = self.taken_at.max(other.taken_at);
         self.simulated |= other.simulated;
         self.add_hosts(other.hosts);
+        self.silent_hosts.extend(other.silent_hosts);
         match (&mut self.fabric, other.fabric) {
             (Some(fabric), Some(more)) => fabric.merge(more),
             (fabric, more) => *fabric = fabric.take().or(more),
@@ -65,5 +72,16 @@ pub struct Gap {
 impl Gap {
     pub fn new(what: impl Into<Text>, why: impl Into<Text>, how: impl Into<Text>) -> Self {
         Self { what: what.into(), why: why.into(), how: how.into() }
+    }
+
+    /// One gap for each reason that hosts gave nothing.
+    pub fn of_silent(hosts: &BTreeMap<Text, Text>) -> Vec<Self> {
+        let reasons = hosts.iter().map(|(host, said)| (said.replace(host.as_str(), "HOST"), host));
+        let gap = |(said, hosts): (String, Vec<&Text>)| {
+            let said = if let [host] = hosts[..] { said.replace("HOST", host) } else { said };
+            let why = format!("gave nothing ({said})");
+            Self::new(listed(hosts, 20), why, "Run `ibscope snapshot` there.")
+        };
+        reasons.into_group_map().into_iter().sorted().map(gap).collect()
     }
 }
