@@ -4,6 +4,7 @@ pub mod fabric;
 
 mod bandwidth;
 mod check;
+mod compare;
 mod explain;
 mod interrupts;
 mod pcie;
@@ -19,6 +20,7 @@ pub enum Command {
     Pcie(pcie::Args),
     Bandwidth(bandwidth::Args),
     Snapshot(snapshot::Args),
+    Compare(compare::Args),
     #[command(flatten)]
     Interrupts(interrupts::Command),
     /// Read the subnet once: its cables, port states and counters
@@ -34,6 +36,7 @@ impl Command {
             Self::Pcie(args) => args.run(),
             Self::Bandwidth(args) => args.run(),
             Self::Snapshot(args) => args.run(),
+            Self::Compare(args) => args.run(),
             Self::Explain(args) => args.run(),
             Self::Interrupts(command) => command.run(),
             Self::Fabric(command) => command.run(),

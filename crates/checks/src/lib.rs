@@ -5,6 +5,7 @@
 mod finding;
 
 pub mod card;
+pub mod compare;
 pub mod fabric;
 pub mod host;
 pub mod interrupts;
@@ -17,5 +18,5 @@ pub use report::{AdapterSummary, PortSummary, Report};
 
 /// Every rule that can give a finding.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    host::rules().chain(interrupts::rules()).chain(fabric::rules())
+    host::rules().chain(interrupts::rules()).chain(fabric::rules()).chain(compare::RULES)
 }

@@ -1,0 +1,66 @@
+//! The findings of a comparison.
+
+use itertools::Itertools;
+use model::text::listed;
+
+use super::{Comparison, Difference, Verdict};
+use crate::{Finding, Severity};
+
+rules! {
+    DIFFERS = "compare.differs" {
+        meaning: "Some hosts differ from the others in a way that costs them bandwidth, or the slow \
+                  hosts share a value that the fast ones lack, more often than chance explains.",
+        fix: "Give one of these hosts the others' value and measure again. Where the difference has \
+              a cost, `ibscope check` on that host says how to mend it.",
+    }
+}
+
+/// Each difference that costs something, and the one that separates the groups best.
+pub(super) fn of(comparison: &Comparison) -> Vec<Finding> {
+    let is_lead = |place| place == 0 && comparison.verdict == Verdict::Separated;
+    let differences = comparison.differences.iter().enumerate();
+    let telling = differences.filter(|(place, found)| is_lead(*place) || found.loss().is_some());
+    telling.map(|(_, found)| finding(comparison, found)).collect()
+}
+
+fn finding(comparison: &Comparison, found: &Difference) -> Finding {
+    let Difference { label, bad, .. } = found;
+    let good = found.good.as_ref().unwrap_or(bad);
+    let (hosts, theirs, others) = if found.good_is_slower {
+        (&comparison.good_hosts, good, bad)
+    } else {
+        (&found.hosts, bad, good)
+    };
+    // Among many hosts, the better value is the odd one: nothing is wrong with those that have it.
+    let (severity, subject, summary) =
+        if found.good_is_slower && comparison.verdict != Verdict::Pair {
+            let summary = format!("{label} is {bad}, which allows more than the others' {good}.");
+            let is_proven = comparison.verdict == Verdict::Separated;
+            (if is_proven { Severity::Warning } else { Severity::Note }, &found.hosts, summary)
+        } else {
+            (Severity::Warning, hosts, format!("{label} is {theirs}, against {others} elsewhere."))
+        };
+    let alike = comparison
+        .differences
+        .iter()
+        .filter(|other| found.cannot_be_told_from.contains(&other.parameter));
+    let alike = alike.map(|other| &other.label).collect_vec();
+    let doubt = (!alike.is_empty()).then(|| {
+        format!(
+            "These hosts differ in {} too; the sample cannot say which matters.",
+            listed(alike, 6)
+        )
+    });
+    let fix = match found.loss() {
+        Some(_) => "`ibscope check` on the slower host says why, and how to mend it.",
+        None => {
+            "Give one of these hosts the others' value and measure again: a shared value is a \
+                 lead, not yet a cause."
+        }
+    };
+    DIFFERS
+        .finding(severity, listed(subject, 4), summary)
+        .fix(fix)
+        .evidence(found.evidence().into_iter().chain(doubt))
+        .cost(found.loss().filter(|_| severity == Severity::Warning))
+}

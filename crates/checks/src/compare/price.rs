@@ -1,0 +1,66 @@
+//! What a difference costs: the ceiling that a host would gain with the other host's value.
+
+use model::Gbps;
+use model::bandwidth::{LARGE_MESSAGE, WireSetup};
+
+use crate::card::{Card, Tuning};
+
+#[derive(Clone, Copy)]
+pub enum Swap {
+    Width,
+    Speed,
+    Payload,
+    Rate,
+    Mtu,
+}
+
+/// All that sets one card's ceiling.
+#[derive(Clone)]
+pub(super) struct Chain {
+    pcie: Option<Tuning>,
+    ports: Vec<WireSetup>,
+}
+
+impl Chain {
+    pub fn of(card: &Card) -> Self {
+        let ports = card.ports().filter_map(|port| port.budgets(LARGE_MESSAGE, None));
+        Self { pcie: card.tuning(), ports: ports.map(|[_, best]| best.setup).collect() }
+    }
+
+    fn ceiling(&self) -> Option<Gbps> {
+        let ports = self.ports.iter().map(|port| port.budget(LARGE_MESSAGE).range.ceiling);
+        let pcie = self.pcie.as_ref().map(Tuning::ceiling);
+        pcie.into_iter().chain(ports.reduce(|a, b| a + b)).reduce(Gbps::min)
+    }
+
+    fn with(mut self, swap: Swap, other: &Self) -> Self {
+        if let (Some(ours), Some(theirs)) = (&mut self.pcie, &other.pcie) {
+            let mut link = ours.narrowest();
+            match swap {
+                Swap::Width => link.lanes = theirs.narrowest().lanes,
+                Swap::Speed => link.generation = theirs.narrowest().generation,
+                Swap::Payload => ours.max_payload = theirs.max_payload,
+                Swap::Rate | Swap::Mtu => {}
+            }
+            ours.links = vec![link];
+        }
+        for (ours, theirs) in self.ports.iter_mut().zip(&other.ports) {
+            match swap {
+                Swap::Rate => ours.wire = theirs.wire,
+                Swap::Mtu => ours.mtu = theirs.mtu,
+                Swap::Width | Swap::Speed | Swap::Payload => {}
+            }
+        }
+        self
+    }
+}
+
+/// Cards are matched in the order of their addresses. Less than 1% of a card counts as nothing.
+pub(super) fn gain(swaps: &[Swap], ours: &[Chain], theirs: &[Chain]) -> Option<Gbps> {
+    let gains = ours.iter().zip(theirs).filter_map(|(ours, theirs)| {
+        let changed = swaps.iter().fold(ours.clone(), |chain, swap| chain.with(*swap, theirs));
+        let (now, then) = (ours.ceiling()?, changed.ceiling()?);
+        Some(if (then - now) / then < 0.01 { Gbps(0.0) } else { then - now })
+    });
+    gains.reduce(|a, b| a + b).filter(|_| !swaps.is_empty())
+}

@@ -1,0 +1,90 @@
+//! A host reduced to what it is compared by, so that ten thousand fit in memory.
+
+use std::collections::{BTreeMap, HashMap};
+
+use model::fabric::Names;
+use model::host::Operation;
+use model::{Fabric, Gbps, Guid, Host};
+
+use super::parameter::{Bearing, LEAF_SWITCH, PARAMETERS, Subject, all};
+use super::price::{self, Chain};
+use crate::card::Card;
+
+/// An operation, and whether it ran both ways: only like tests are compared.
+pub(super) type TestKind = (Option<Operation>, bool);
+
+#[derive(Clone)]
+pub struct Profile {
+    pub name: String,
+    /// By the place of each in [`PARAMETERS`].
+    values: Vec<Option<String>>,
+    chains: Vec<Chain>,
+    guids: Vec<Guid>,
+    /// The best result of each kind of test.
+    pub(super) results: BTreeMap<TestKind, Gbps>,
+}
+
+impl Profile {
+    pub fn of(name: String, host: &Host) -> Self {
+        let subject = Subject { host, cards: Card::all_of(host) };
+        let ports = subject.cards.iter().flat_map(Card::ports).filter(|p| !p.is_known_inactive());
+        let mut profile = Self {
+            name,
+            values: PARAMETERS.iter().map(|parameter| (parameter.read)(&subject)).collect(),
+            chains: subject.used().map(Chain::of).collect(),
+            guids: ports.filter_map(|port| port.facts.guid).collect(),
+            results: BTreeMap::new(),
+        };
+        for result in &host.measurements {
+            profile.add_result((result.operation, result.both_ways), result.rate);
+        }
+        profile
+    }
+
+    /// Whether it holds no more than test results.
+    pub fn is_bare(&self) -> bool {
+        self.values.iter().all(Option::is_none)
+    }
+
+    pub fn take_results(&mut self, other: &Self) {
+        other.results.iter().for_each(|(kind, rate)| self.add_result(*kind, *rate));
+    }
+
+    fn add_result(&mut self, kind: TestKind, rate: Gbps) {
+        let best = self.results.entry(kind).or_insert(rate);
+        *best = best.max(rate);
+    }
+
+    pub(super) fn value(&self, parameter: usize) -> Option<&str> {
+        self.values[parameter].as_deref()
+    }
+
+    /// What this host would gain with the other's values; `None` if the arithmetic cannot say.
+    pub(super) fn gain_from(&self, other: &Self, parameters: &[usize]) -> Option<Gbps> {
+        let swaps = parameters.iter().filter_map(|place| match PARAMETERS[*place].bearing {
+            Bearing::Priced(swap) => Some(swap),
+            Bearing::Direct | Bearing::Circumstance => None,
+        });
+        price::gain(&Vec::from_iter(swaps), &self.chains, &other.chains)
+    }
+}
+
+/// Finds each host's leaf switches: by its ports' GUIDs, or else by its name.
+pub fn place_in<'a>(fabric: &Fabric, profiles: impl Iterator<Item = &'a mut Profile>) {
+    let names = Names::of(fabric);
+    let (mut by_guid, mut by_name) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+    for (id, port) in fabric.ports().filter(|(id, _)| !fabric[id.node].is_switch()) {
+        let Some(leaf) = port.peer.filter(|peer| fabric[peer.node].is_switch()) else { continue };
+        let node = &fabric[id.node];
+        by_guid.extend(port.guid.or(node.guid).map(|guid| (guid, leaf.node)));
+        if let Some(host) = node.description.as_ref().and_then(|d| d.split(' ').next()) {
+            by_name.entry(host).or_default().push(leaf.node);
+        }
+    }
+    for profile in profiles {
+        let leaves = profile.guids.iter().filter_map(|guid| by_guid.get(guid));
+        let short_name = profile.name.split('.').next().unwrap_or_default();
+        let named = || all(by_name.get(short_name)?.iter().map(|leaf| names.node(*leaf)));
+        profile.values[LEAF_SWITCH] = all(leaves.map(|leaf| names.node(*leaf))).or_else(named);
+    }
+}

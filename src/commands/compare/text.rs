@@ -1,0 +1,109 @@
+//! A comparison as text.
+
+use checks::Severity;
+use checks::compare::{Comparison, Difference, Verdict};
+use model::text::{count, grouped, listed};
+
+use crate::render::{Page, Table, style};
+
+/// Text shows this many differences and findings; JSON has them all.
+const MOST_ROWS: usize = 40;
+const MOST_FINDINGS: usize = 5;
+
+pub fn show(page: &mut Page, comparison: &Comparison, simulated: bool) {
+    let Comparison { differences, judgement, .. } = comparison;
+    let is_alarm = judgement.findings.iter().any(|finding| finding.severity > Severity::Note);
+    page.styled(if is_alarm { style::WARNING } else { style::STRONG }, &verdict(comparison));
+    page.simulated(simulated);
+    if let Some(split) = comparison.split {
+        page.paragraph(&format!(
+            "Grouped by test results: slow is up to {}, and fast from {}.",
+            split.slow_up_to_gbps, split.fast_from_gbps
+        ));
+    }
+    if let Some(closest) = &comparison.closest {
+        let evidence = closest.evidence().unwrap_or_default();
+        page.paragraph(&format!(
+            "Closest, but within chance: {} {} ({evidence}).",
+            closest.label, closest.bad
+        ));
+    }
+    if !differences.is_empty() {
+        page.gap();
+        page.table(&table(comparison));
+    }
+    if let hidden @ 1.. = differences.len().saturating_sub(MOST_ROWS) {
+        page.paragraph(&format!("  and {} more, which --json lists", grouped(hidden as u64)));
+    }
+    page.findings(&judgement.findings[..judgement.findings.len().min(MOST_FINDINGS)]);
+    page.not_checked(&judgement.not_checked);
+}
+
+fn verdict(comparison: &Comparison) -> String {
+    let Comparison { good_hosts: good, bad_hosts: bad, differences, .. } = comparison;
+    let groups =
+        format!("{} from {}", count(bad.len(), "slow host"), count(good.len(), "fast host"));
+    let sizes = format!("{} slow, {} fast", bad.len(), good.len());
+    let all = count(good.len() + bad.len(), "host");
+    match (comparison.verdict, differences.first()) {
+        (Verdict::Pair, None) => "The two hosts are alike in all that is known of both.".into(),
+        (Verdict::Pair, Some(first)) => {
+            let ways = format!("The two hosts differ in {}", count(differences.len(), "way"));
+            match first.loss() {
+                Some(loss) => format!("{ways}; {} costs {loss}.", first.label),
+                None => format!("{ways}; none lowers the ceiling."),
+            }
+        }
+        (Verdict::Separated, Some(first)) if first.cannot_be_told_from.is_empty() => {
+            format!("{} separates {groups}.", first.label)
+        }
+        (Verdict::Separated, Some(first)) => {
+            let is_alike =
+                |other: &&Difference| first.cannot_be_told_from.contains(&other.parameter);
+            let alike = [first].into_iter().chain(differences.iter().filter(is_alike));
+            let labels = listed(alike.map(|difference| &difference.label), 5);
+            format!("{labels} each separate {groups}, and cannot be told apart.")
+        }
+        (Verdict::TooFew, Some(_)) => {
+            format!("The sample is too small to rule out chance, but these separate {groups}.")
+        }
+        (Verdict::TooFew, None) => {
+            format!("Nothing separates them wholly ({sizes}); the sample is too small to say more.")
+        }
+        (Verdict::NothingSeparates | Verdict::Separated, _) => {
+            format!("Nothing separates them ({sizes}) more than chance would.")
+        }
+        (Verdict::Shared, None) => format!("The {all} share nothing that is known."),
+        (Verdict::Shared, Some(_)) => {
+            format!("The {all} share these. Add fast hosts with --good to see which matter.")
+        }
+        (Verdict::Outliers, None) => format!("All {all} are alike in what is known of them."),
+        (Verdict::Outliers, Some(_)) => format!("Unlike the rest: {} of {all}.", bad.len()),
+    }
+}
+
+fn table(comparison: &Comparison) -> Table {
+    let is_pair = comparison.verdict == Verdict::Pair;
+    let headings = match comparison.verdict {
+        Verdict::Pair => {
+            vec!["Parameter", &comparison.good_hosts[0], &comparison.bad_hosts[0], ">Cost"]
+        }
+        Verdict::Shared => vec!["Parameter", "Value", "Evidence"],
+        Verdict::Outliers => vec!["Parameter", "Usual", "Odd", "Hosts", ">Cost"],
+        _ => vec!["Parameter", "Fast", "Slow", "Evidence", ">Cost"],
+    };
+    let mut table = Table::new(&headings);
+    for found in comparison.differences.iter().take(MOST_ROWS) {
+        let hosts = (comparison.verdict == Verdict::Outliers).then(|| listed(&found.hosts, 3));
+        let cost = match found.cost_gbps {
+            _ if found.good_is_slower && !is_pair => "none".into(),
+            Some(_) => found.loss().map_or("none".into(), |loss| loss.to_string()),
+            None if found.affects_bandwidth => "?".into(),
+            None => String::new(),
+        };
+        let cells = [Some(found.label.clone()), found.good.clone(), Some(found.bad.clone())];
+        let cells = cells.into_iter().chain([found.evidence(), hosts, Some(cost)]);
+        table.row(cells.flatten().take(headings.len()));
+    }
+    table
+}
