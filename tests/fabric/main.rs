@@ -1,6 +1,7 @@
 //! `fabric links`, `fabric portstatus` and `fabric diff`, run as a user runs them.
 
 mod diff;
+mod live;
 mod saved;
 
 use std::ffi::OsStr;

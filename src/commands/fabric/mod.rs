@@ -40,12 +40,8 @@ impl Command {
     }
 }
 
-/// The fabric in the files or the demo, or else the live one, with its nodes named.
-pub fn read(source: &Source, access: &Access, depth: Depth) -> Result<Fabric> {
-    read_labelled(source, access, depth).map(|(fabric, _)| fabric)
-}
-
-/// As [`read`], and whether the fabric is simulated: a file can be a snapshot of the demo.
+/// The fabric in the files or the demo, or else the live one, with its nodes named; and whether it
+/// is simulated, as a file saved from the demo is too.
 pub fn read_labelled(source: &Source, access: &Access, depth: Depth) -> Result<(Fabric, bool)> {
     let live = || Ok(Snapshot { fabric: Some(access.read(depth)?), ..Snapshot::default() });
     let Snapshot { fabric, simulated, .. } = source.read(live)?;

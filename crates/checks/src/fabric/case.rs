@@ -89,7 +89,11 @@ impl<'a> Case<'a> {
         let port = |id| names.argument(id).unwrap_or("NODE:PORT".into());
         let command = match self.action {
             Action::Command(command) => return format!("{}\n$ {command}", self.advice),
-            Action::Port(verb) => format!("port {} {verb}", port(self.link.switch_end().id)),
+            Action::Port(verb) => {
+                let is_culprit = |end: &End| Some(end.id) == self.culprit && end.node.is_switch();
+                let end = self.link.ends().find(is_culprit).unwrap_or(self.link.switch_end());
+                format!("port {} {verb}", port(end.id))
+            }
             Action::Watch => {
                 let watched = port(self.culprit.unwrap_or(self.link.near.id));
                 format!("fabric counters {watched} --interval 60")

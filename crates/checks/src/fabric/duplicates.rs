@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use model::fabric::{Names, NodeId, PortId};
+use model::fabric::{Names, NodeId, Port, PortId};
 use model::text::{count, listed};
 use model::{Fabric, Guid, Lid};
+use rustc_hash::FxHashSet;
 
 use super::case::{FEW, fabric_port};
 use crate::{Finding, Rule, Severity};
@@ -18,8 +19,8 @@ rules! {
     }
     DUPLICATE_LID = "fabric.duplicate-lid" {
         meaning: "Several ports answer to one LID, so traffic for one of them reaches another.",
-        fix: "Make sure that only one subnet manager is master, as after joining two subnets, \
-              and let it assign LIDs anew:\n$ sudo opensm --once --reassign_lids",
+        fix: "Make sure that only one subnet manager is master, and restart it. If the LIDs stay, \
+              start OpenSM once with --reassign_lids, which interrupts all traffic.",
     }
 }
 
@@ -42,8 +43,7 @@ fn findings(fabric: &Fabric, rule: &Rule, noun: &str, clashes: Vec<Clash>) -> Ve
         let (subject, evidence) = match clashes {
             [one] => (format!("{noun} {}", one.address), lines(one)),
             _ => {
-                let line =
-                    |clash| format!("{}: {}", Clash::address(clash), listed(lines(clash), FEW));
+                let line = |it: &Clash| format!("{}: {}", it.address, listed(lines(it), FEW));
                 (count(clashes.len(), noun), clashes.iter().map(line).collect())
             }
         };
@@ -56,16 +56,20 @@ fn findings(fabric: &Fabric, rule: &Rule, noun: &str, clashes: Vec<Clash>) -> Ve
     clashes.chunks(together).map(finding).collect()
 }
 
-impl Clash {
-    fn address(&self) -> &str {
-        &self.address
-    }
+/// The ports with addresses of their own. Those of nodes that share a GUID follow from that.
+fn addressed_ports(fabric: &Fabric) -> impl Iterator<Item = (PortId, &Port)> {
+    let met = fabric.walk.iter().flat_map(|walk| &walk.duplicate_guids);
+    let shared: FxHashSet<_> = met.map(|duplicate| Some(duplicate.guid)).collect();
+    fabric.ports().filter(move |(id, _)| {
+        let node = &fabric[id.node];
+        (id.port.0 == 0 || !node.is_switch()) && !shared.contains(&node.guid)
+    })
 }
 
 /// Those that discovery met, and port GUIDs that differing nodes have.
 fn guid_clashes(fabric: &Fabric, names: &Names) -> Vec<Clash> {
     let mut claims: Vec<_> =
-        fabric.ports().filter_map(|(id, port)| Some((port.guid?, id))).collect();
+        addressed_ports(fabric).filter_map(|(id, port)| Some((port.guid?, id))).collect();
     claims.retain(|(guid, _)| *guid != Guid(0));
     let mut clashes = BTreeMap::new();
     for (guid, ports) in shared(claims) {
@@ -81,11 +85,9 @@ fn guid_clashes(fabric: &Fabric, names: &Names) -> Vec<Clash> {
 
 fn lid_clashes(fabric: &Fabric, names: &Names) -> Vec<Clash> {
     let mut claims = Vec::new();
-    for (id, port) in fabric.ports() {
-        let addressed = fabric[id.node].addressed(id.port).is_some_and(|it| it.number == id.port);
-        let base = port.lid.filter(|lid| lid.is_assigned() && addressed);
-        let lids =
-            base.into_iter().flat_map(|base| base.0..base.0 + (1 << port.lmc.unwrap_or(0).min(7)));
+    for (id, port) in addressed_ports(fabric) {
+        let Some(base) = port.lid.filter(|lid| lid.is_assigned()) else { continue };
+        let lids = base.0..base.0 + (1 << port.lmc.unwrap_or(0).min(7));
         claims.extend(lids.map(|lid| (Lid(lid), id)));
     }
     let suspects = shared(claims);

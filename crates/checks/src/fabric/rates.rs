@@ -138,7 +138,9 @@ impl<'a> Judge<'a> {
                 false => format!("OpenSM sets it from `{}`", setting.key),
             }
         );
+        let lacks = |end: &End| D::enabled(end.port).is_some_and(|set| !set.contains(best));
         Some(Case {
+            culprit: link.link.ends().filter(lacks).exactly_one().ok().map(|end| end.id),
             cost: link.short_of(best),
             context: is_alone.then(|| link.faster_than_it(faster)),
             always_shared: !is_alone,
