@@ -65,7 +65,8 @@ fn compare(sim: &Ibsim, ours: &str, theirs: &str, target: &Target) -> bool {
         ("MB", megabytes[0], target.megabytes),
     ];
     for (what, found, most) in results {
-        let verdict = |most| format!(" (target {most}: {})", if found <= most { "met" } else { "MISSED" });
+        let verdict =
+            |most| format!(" (target {most}: {})", if found <= most { "met" } else { "MISSED" });
         println!("    {found:.2} {what}{}", most.map(verdict).unwrap_or_default());
     }
     results.iter().all(|(_, found, most)| most.is_none_or(|most| *found <= most))

@@ -106,10 +106,11 @@ fn port_status(text: &str) -> BTreeSet<String> {
 fn portstatus_agrees_with_opensm() {
     let sim = need!(Ibsim::start(&fat_tree(2, 4, "4xQDR")));
     sim.say("Unlink \"L1\"[3]");
+    // OpenSM reads a switch's ports again only when one changes state, so plant before it starts.
+    sim.route();
+    plant_unenabled(&sim, "speed", 1, 7);
     let mut console = Console::start(&sim);
     console.sweep_until("30 active");
-    plant_unenabled(&sim, "speed", 1, 7);
-    console.sweep_until("1 with unenabled speed");
     for kind in ["", " ca", " switch"] {
         let theirs = console.port_status(kind);
         let ours = ibscope(&sim, &format!("fabric portstatus{kind}")).stdout;

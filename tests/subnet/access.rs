@@ -11,7 +11,10 @@ fn a_port_is_chosen_by_adapter_and_number() {
     live(&sim, "fabric discover -C ibsim0 -P 1 -t 1000").success();
     for (flags, port) in [("-C mlx9_9", "on mlx9_9"), ("-C ibsim0 -P 7", "ibsim0:7")] {
         let ran = sim.run(&format!("{IBSCOPE} fabric discover {flags}")).exits(2);
-        assert!(unwrapped(&ran.stderr).contains(&format!("no usable InfiniBand port {port}.")), "{ran:?}");
+        assert!(
+            unwrapped(&ran.stderr).contains(&format!("no usable InfiniBand port {port}.")),
+            "{ran:?}"
+        );
     }
     sim.say(r#"Unlink "H0"[1]"#);
     let ran = sim.run(&format!("{IBSCOPE} fabric discover")).exits(2);
@@ -43,6 +46,7 @@ fn neither_an_error_nor_the_help_repeats_the_m_key() {
         let ran = Ran::of(ibscope("fabric discover --m-key").arg(key)).exits(2);
         assert!(ran.stderr.contains("64-bit number") && !ran.stderr.contains("5ec2e7"), "{ran:?}");
     }
-    let help = Ran::of(ibscope("fabric discover --help").env("IBSCOPE_M_KEY", "0x5ec2e7")).success();
+    let help =
+        Ran::of(ibscope("fabric discover --help").env("IBSCOPE_M_KEY", "0x5ec2e7")).success();
     assert!(help.stdout.contains("IBSCOPE_M_KEY") && !help.stdout.contains("5ec2e7"));
 }

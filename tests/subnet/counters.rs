@@ -11,7 +11,9 @@ use crate::{ibscope, live, unwrapped};
 pub fn perfquery(sim: &Ibsim, arguments: &str) -> BTreeMap<String, u64> {
     let text = sim.run(&format!("perfquery {arguments}")).success().stdout;
     let fields = text.lines().filter_map(|line| line.split_once(':'));
-    fields.filter_map(|(name, value)| Some((name.into(), value.trim_matches('.').parse().ok()?))).collect()
+    fields
+        .filter_map(|(name, value)| Some((name.into(), value.trim_matches('.').parse().ok()?)))
+        .collect()
 }
 
 /// The error counters that ibsim has.

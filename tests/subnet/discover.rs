@@ -97,7 +97,8 @@ fn a_broken_subnet_is_read_as_far_as_it_can_be() {
     let json = ran.json();
     let nodes = json["nodes"].as_array().unwrap();
     let node = |name: &str| nodes.iter().find(|node| node["name"] == name);
-    for name in ["L0", "L1", "L4", "L5", "S0", "S1", "S2", "H1 mlx5_0", "H15 mlx5_0", "H17 mlx5_0"] {
+    for name in ["L0", "L1", "L4", "L5", "S0", "S1", "S2", "H1 mlx5_0", "H15 mlx5_0", "H17 mlx5_0"]
+    {
         assert!(node(name).is_some(), "{name}");
     }
     assert!(node("L2").is_none());

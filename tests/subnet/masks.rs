@@ -54,7 +54,8 @@ fn alarms_over_sim(mut subnet: Subnet) -> Vec<String> {
     subnet.start_manager();
     let mut client = Client::new(subnet, Settings::default());
     let fabric = fabric::discover(&mut client, fabric::Detail::Ports).unwrap().fabric;
-    let snapshot = import::snapshot::write(&Snapshot { fabric: Some(fabric), ..Snapshot::default() });
+    let snapshot =
+        import::snapshot::write(&Snapshot { fabric: Some(fabric), ..Snapshot::default() });
     Ran::with_input(&mut ibscope("fabric links - --json"), snapshot).alarms()
 }
 

@@ -8,7 +8,9 @@ use std::env;
 
 use lab::ibsim::{Ibsim, fat_tree};
 use lab::{Ran, need};
-use mad::wire::{ForwardingBlock, LinkBits, PortCounters, PortCountersExtended, PortInfo, SwitchInfo};
+use mad::wire::{
+    ForwardingBlock, LinkBits, PortCounters, PortCountersExtended, PortInfo, SwitchInfo,
+};
 use mad::{Client, Route, Settings, Umad};
 use model::{Counter, Lid, LinkSpeed, PortNum};
 
@@ -54,13 +56,16 @@ fn a_clear_takes_only_the_selected_counters() {
     sim.say(r#"PerformanceSet "L0"[2] PortCounters.PortXmitWait=9"#);
     let port = format!("{} 2", port_info(&sim, 0)["Lid"]);
     let basic = errors().chain([Counter::XmitWait]).map(|counter| (counter, port.clone()));
-    let extended = [Counter::XmitData, Counter::RcvData].map(|counter| (counter, format!("-x {port}")));
+    let extended =
+        [Counter::XmitData, Counter::RcvData].map(|counter| (counter, format!("-x {port}")));
     for (counter, arguments) in basic.chain(extended) {
         let mut expected = perfquery(&sim, &arguments);
         assert_ne!(expected.insert(counter.name().into(), 0), Some(0), "{counter:?}");
         run_this_test_on(&sim, counter.name());
         let mut found = perfquery(&sim, &arguments);
-        [&mut expected, &mut found].into_iter().for_each(|fields| fields.retain(|name, _| !name.contains("Select")));
+        [&mut expected, &mut found]
+            .into_iter()
+            .for_each(|fields| fields.retain(|name, _| !name.contains("Select")));
         assert_eq!(found, expected, "{counter:?}");
     }
 }
@@ -68,7 +73,8 @@ fn a_clear_takes_only_the_selected_counters() {
 #[test]
 fn a_set_of_one_mask_changes_no_other_setting() {
     if let Some(mut client) = client() {
-        let [owner, port] = [0, 4].map(|n| client.ask_one(PortInfo::get(first_leaf(), PortNum(n))).unwrap().unwrap());
+        let [owner, port] = [0, 4]
+            .map(|n| client.ask_one(PortInfo::get(first_leaf(), PortNum(n))).unwrap().unwrap());
         let extended_enabled = LinkBits::EXTENDED.bits(LinkSpeed::Fdr | LinkSpeed::Edr);
         let change = PortInfo { extended_enabled, ..port.unchanged() };
         client.ask_one(change.set(first_leaf(), PortNum(4), &owner)).unwrap().unwrap();
@@ -98,7 +104,11 @@ fn a_forwarding_table_equals_ibroute_s() {
     }
     let sim = need!(Ibsim::start(&fat_tree(2, 12, "4xHDR")));
     sim.route();
-    let routes = |text: &str| Vec::from_iter(text.lines().filter(|line| line.starts_with("0x")).map(|line| line.trim().to_owned()));
+    let routes = |text: &str| {
+        Vec::from_iter(
+            text.lines().filter(|line| line.starts_with("0x")).map(|line| line.trim().to_owned()),
+        )
+    };
     let theirs = routes(&sim.run("ibroute -n -D 0,1").success().stdout);
     assert_eq!(theirs.len(), 72 + 18);
     assert_eq!(routes(&run_this_test_on(&sim, "")), theirs);

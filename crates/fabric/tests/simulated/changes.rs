@@ -12,9 +12,14 @@ use crate::{client, managed};
 
 const LEAF1: &[u8] = &[1];
 
-fn set(client: &mut Client, port: u8, change: impl Fn(PortInfo) -> PortInfo) -> Result<(), Failure> {
+fn set(
+    client: &mut Client,
+    port: u8,
+    change: impl Fn(PortInfo) -> PortInfo,
+) -> Result<(), Failure> {
     let leaf = Route::new(LEAF1).unwrap();
-    let [owner, info] = [0, port].map(|n| client.ask_one(PortInfo::get(leaf, PortNum(n))).unwrap().unwrap());
+    let [owner, info] =
+        [0, port].map(|n| client.ask_one(PortInfo::get(leaf, PortNum(n))).unwrap().unwrap());
     client.ask_one(change(info.unchanged()).set(leaf, PortNum(port), &owner)).unwrap().map(drop)
 }
 
@@ -67,7 +72,8 @@ fn disabling_the_way_in_loses_the_reply() {
 #[test]
 fn routes_go_round_a_disabled_link_while_a_manager_runs() {
     let exits = |client: &mut Client| {
-        let block = ForwardingBlock::get(Route::new(LEAF1).unwrap(), ForwardingBlock::number_for(Lid(2)));
+        let block =
+            ForwardingBlock::get(Route::new(LEAF1).unwrap(), ForwardingBlock::number_for(Lid(2)));
         let block = client.ask_one(block).unwrap().unwrap();
         [2, 5, 6, 60].map(|lid| block.port_for(Lid(lid)).map(|port| port.0))
     };

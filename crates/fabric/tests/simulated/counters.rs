@@ -37,9 +37,18 @@ fn each_counter_comes_from_the_widest_attribute_that_the_node_offers() {
 
     assert_eq!(old.counters.saturated(), SymbolErrors | XmitData);
     assert_eq!((old.counters.get(XmitWait), old.counters.get(UnicastRcvPackets)), (None, None));
-    assert_eq!((usual.counters.get(SymbolErrors), usual.counters.get(XmitData)), (Some(65535), Some(1 << 40)));
-    assert_eq!((usual.counters.saturated(), usual.extended), (SymbolErrors.into(), Counter::traffic()));
-    assert_eq!((new.counters.get(SymbolErrors), new.extended), (Some(100_000), Counter::all() - Qp1Dropped));
+    assert_eq!(
+        (usual.counters.get(SymbolErrors), usual.counters.get(XmitData)),
+        (Some(65535), Some(1 << 40))
+    );
+    assert_eq!(
+        (usual.counters.saturated(), usual.extended),
+        (SymbolErrors.into(), Counter::traffic())
+    );
+    assert_eq!(
+        (new.counters.get(SymbolErrors), new.extended),
+        (Some(100_000), Counter::all() - Qp1Dropped)
+    );
     // ClassPortInfo of each, and a second attribute only of the one that needs two.
     assert_eq!(client.tally().sent, 3 + 4);
 }
@@ -56,7 +65,8 @@ fn a_switch_without_errors_costs_one_query() {
 
     // Twelve nodes' ClassPortInfo and errors, then leaf2's six ports.
     assert_eq!(client.tally().sent - before, 12 + 12 + 6);
-    let errors = ["leaf2:3", "leaf2:4", "leaf1:3"].map(|port| counters(&fabric, port).totals.get(RcvErrors));
+    let errors =
+        ["leaf2:3", "leaf2:4", "leaf1:3"].map(|port| counters(&fabric, port).totals.get(RcvErrors));
     assert_eq!(errors, [Some(5), Some(0), Some(0)]);
     assert_eq!(counters(&fabric, "leaf1:3").totals.get(XmitWait), None);
 }

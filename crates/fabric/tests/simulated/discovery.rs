@@ -27,8 +27,12 @@ fn every_width_and_speed_is_read_with_its_masks() {
             subnet.join("host", "leaf:2");
             let fabric = discover(&mut client(subnet));
 
-            let [host, leaf, unused] = ["host:1", "leaf:2", "leaf:1"].map(|n| &fabric[port(&fabric, n)]);
-            assert_eq!([host.rate(), leaf.rate(), unused.rate()], [rate.parse().ok(), rate.parse().ok(), None]);
+            let [host, leaf, unused] =
+                ["host:1", "leaf:2", "leaf:1"].map(|n| &fabric[port(&fabric, n)]);
+            assert_eq!(
+                [host.rate(), leaf.rate(), unused.rate()],
+                [rate.parse().ok(), rate.parse().ok(), None]
+            );
             let mut masks = up_to(&rate);
             if speed > LinkSpeed::Fdr10 {
                 // Under an extended speed, FDR10 is not worth a query.
@@ -42,12 +46,20 @@ fn every_width_and_speed_is_read_with_its_masks() {
 #[test]
 fn the_vendor_s_attribute_goes_only_to_devices_known_to_have_it() {
     let mut subnet = Subnet::default();
-    subnet.add(Node { vendor_id: 0x1175, device_id: 0x7322, ..Node::adapter("one", Guid(1), 1).capable_of("4xQDR") });
+    subnet.add(Node {
+        vendor_id: 0x1175,
+        device_id: 0x7322,
+        ..Node::adapter("one", Guid(1), 1).capable_of("4xQDR")
+    });
     subnet.add(Node::adapter("other", Guid(2), 1));
     subnet.join("one", "other");
     let mut client = client(Recorded::new(subnet));
     assert_eq!(discover(&mut client).cables().count(), 1);
-    let vendor = client.transport.sent.iter().filter(|(.., mad)| mad.header().attribute == VendorPortInfo::ID);
+    let vendor = client
+        .transport
+        .sent
+        .iter()
+        .filter(|(.., mad)| mad.header().attribute == VendorPortInfo::ID);
     assert_eq!(Vec::from_iter(vendor.map(|(.., mad)| mad.route().unwrap().to_string())), ["0,1"]);
 }
 
@@ -103,7 +115,10 @@ fn nodes_that_share_a_guid_stay_apart_and_are_reported() {
         let fabric = discover(&mut client(subnet));
         assert_eq!(cables_found(&fabric), built);
         let [twins] = &walk(&fabric).duplicate_guids[..] else { panic!("{:?}", walk(&fabric)) };
-        assert_eq!((twins.guid, names(&fabric, twins.behind.clone())), (guid, behind.map(String::from).into()));
+        assert_eq!(
+            (twins.guid, names(&fabric, twins.behind.clone())),
+            (guid, behind.map(String::from).into())
+        );
     }
 }
 
@@ -139,7 +154,10 @@ fn subnet_managers_are_found_with_their_states() {
     let fabric = discover(&mut client(subnet));
     let managers = walk(&fabric).subnet_managers.iter();
     let managers = Vec::from_iter(managers.map(|sm| (fabric.port_name(sm.port), sm.is_master)));
-    assert_eq!(managers, [("node01 mlx5_0:1".into(), Some(true)), ("spine1:0".into(), Some(false))]);
+    assert_eq!(
+        managers,
+        [("node01 mlx5_0:1".into(), Some(true)), ("spine1:0".into(), Some(false))]
+    );
 }
 
 #[test]
@@ -154,9 +172,14 @@ fn an_m_key_opens_the_subnet_and_shows_nowhere() {
     let mut client = Client::new(Recorded::new(subnet), settings);
     let fabric = discover(&mut client);
     assert_eq!(fabric.nodes.len(), 12);
-    let info = client.ask_one(mad::wire::PortInfo::get(mad::Route::HERE, PortNum(1))).unwrap().unwrap();
+    let info =
+        client.ask_one(mad::wire::PortInfo::get(mad::Route::HERE, PortNum(1))).unwrap().unwrap();
     assert_eq!(info.m_key, MKey::new(KEY));
-    let shown = format!("{:?} {:x?}", (&fabric, settings, info, &client.transport.sent), (info, &client.transport.sent));
+    let shown = format!(
+        "{:?} {:x?}",
+        (&fabric, settings, info, &client.transport.sent),
+        (info, &client.transport.sent)
+    );
     for spelling in [KEY.to_string(), format!("{KEY:x}"), "194, 231".into(), "c2, e7".into()] {
         assert!(!shown.contains(&spelling), "{spelling}");
     }
@@ -184,6 +207,10 @@ proptest! {
             subnet.join(&format!("s{n}:1"), &if n == 0 { "host".into() } else { format!("s{}:2", n - 1) });
         }
         for (a, a_port, b, b_port) in extra {
+            // Between twins' ports of one number, a cable answers just as two loop-back plugs do.
+            if a_port == b_port && a != b && [(a, b), (b, a)].contains(&twins) {
+                continue;
+            }
             subnet.join(&format!("s{a}:{a_port}"), &format!("s{b}:{b_port}"));
         }
         share_guid(&mut subnet, &format!("s{}", twins.0), &format!("s{}", twins.1));

@@ -1,5 +1,7 @@
 //! Discovery, counters and the query engine under them, over the simulator and on virtual time.
 
+extern crate ibscope_fabric as fabric;
+
 mod changes;
 mod counters;
 mod discovery;

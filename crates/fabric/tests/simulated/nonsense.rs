@@ -45,7 +45,10 @@ fn a_subnet_without_end_is_refused() {
         guid += 1;
         let switch = NodeInfo::of_kind(model::fabric::NodeKind::Switch);
         match mad.header().attribute {
-            NodeInfo::ID => NodeInfo { guid: Guid(guid), port_count: 254, local_port: PortNum(1), ..switch }.emit(mad.data_mut()),
+            NodeInfo::ID => {
+                NodeInfo { guid: Guid(guid), port_count: 254, local_port: PortNum(1), ..switch }
+                    .emit(mad.data_mut())
+            }
             _ => PortInfo { state: 4, ..PortInfo::default() }.emit(mad.data_mut()),
         }
     };
