@@ -104,11 +104,14 @@ fn port_status(text: &str) -> BTreeSet<String> {
 
 #[test]
 fn portstatus_agrees_with_opensm() {
-    let sim = need!(Ibsim::start(&fat_tree(2, 4, "4xQDR")));
+    // OpenSM writes each mask back as it read it, and ibsim then changes the active speed. It passes
+    // over a mask of DDR alone, which only the topology can give.
+    let (cable, rate) = ("[1]\t\"L0\"[4]", "\t# \"L0\" lid 0 4xQDR");
+    let topology =
+        fat_tree(2, 4, "4xQDR").replace(&[cable, rate].concat(), &format!("{cable} s=2"));
+    let sim = need!(Ibsim::start(&topology));
     sim.say("Unlink \"L1\"[3]");
-    // OpenSM reads a switch's ports again only when one changes state, so plant before it starts.
-    sim.route();
-    plant_unenabled(&sim, "speed", 1, 7);
+    sim.run("ibportstate -D 0,1 4 speed 7").success();
     let mut console = Console::start(&sim);
     console.sweep_until("30 active");
     for kind in ["", " ca", " switch"] {

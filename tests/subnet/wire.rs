@@ -63,9 +63,10 @@ fn a_clear_takes_only_the_selected_counters() {
         assert_ne!(expected.insert(counter.name().into(), 0), Some(0), "{counter:?}");
         run_this_test_on(&sim, counter.name());
         let mut found = perfquery(&sim, &arguments);
-        [&mut expected, &mut found]
-            .into_iter()
-            .for_each(|fields| fields.retain(|name, _| !name.contains("Select")));
+        // libibmad reads QP1Dropped from the bits of VL15Dropped.
+        for fields in [&mut expected, &mut found] {
+            fields.retain(|name, _| !name.contains("Select") && name != "QP1Dropped");
+        }
         assert_eq!(found, expected, "{counter:?}");
     }
 }
