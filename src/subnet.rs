@@ -86,6 +86,11 @@ impl Access {
         Ok(Box::new(client))
     }
 
+    /// As [`Access::connect`], or a client on the demo's subnet.
+    pub fn connect_unless_demo(&self, demo: bool) -> Result<Box<Client>> {
+        if demo { Ok(Box::new(crate::demo::subnet::client())) } else { self.connect() }
+    }
+
     pub fn settings(&self) -> Result<Settings> {
         let usual = Settings::default();
         let window = self.window.map(usize::from);
@@ -105,6 +110,20 @@ impl Access {
             None => Ok(()),
         }
     }
+}
+
+/// Reads every switch's forwarding table, and names those that did not give all of it.
+pub fn add_routes(client: &mut Client, fabric: &mut Fabric) -> Result<()> {
+    fabric::read_routes(client, fabric).context("cannot exchange MADs")?;
+    let switches = fabric.nodes.iter().filter(|node| node.is_switch());
+    let lacking = switches.filter(|switch| {
+        switch.forwarding.as_ref().is_none_or(|table| table.missing_blocks().next().is_some())
+    });
+    let names = model::text::listed(lacking.map(|switch| switch.name()), 10);
+    if !names.is_empty() {
+        crate::output::tell(&format!("not all routes of {names} were read. Try a longer -t."));
+    }
+    Ok(())
 }
 
 fn m_key(text: &str) -> Result<MKey> {

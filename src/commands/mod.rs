@@ -7,6 +7,7 @@ mod check;
 mod compare;
 mod explain;
 mod interrupts;
+mod path;
 mod pcie;
 mod snapshot;
 
@@ -21,6 +22,7 @@ pub enum Command {
     Bandwidth(bandwidth::Args),
     Snapshot(snapshot::Args),
     Compare(compare::Args),
+    Path(path::Args),
     #[command(flatten)]
     Interrupts(interrupts::Command),
     /// Read the subnet once: its cables, port states and counters
@@ -37,6 +39,7 @@ impl Command {
             Self::Bandwidth(args) => args.run(),
             Self::Snapshot(args) => args.run(),
             Self::Compare(args) => args.run(),
+            Self::Path(args) => args.run(),
             Self::Explain(args) => args.run(),
             Self::Interrupts(command) => command.run(),
             Self::Fabric(command) => command.run(),

@@ -19,13 +19,23 @@ pub struct Args {
     #[arg(long, hide = true)]
     json: bool,
 
+    /// With --fabric, also save every switch's forwarding table, so that `path` works offline
+    #[arg(long, requires = "fabric", conflicts_with = "files")]
+    routes: bool,
+
     #[command(flatten)]
     gather: Gather,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let saved = import::snapshot::write(&self.gather.read()?);
+        let mut snapshot = self.gather.read()?;
+        if let Some(fabric) = snapshot.fabric.as_mut().filter(|_| self.routes) {
+            let mut client =
+                self.gather.access.connect_unless_demo(self.gather.source.is_demo())?;
+            crate::subnet::add_routes(&mut client, fabric)?;
+        }
+        let saved = import::snapshot::write(&snapshot);
         match self.output.filter(|path| path.as_os_str() != "-") {
             Some(path) => host::save_atomically(&path, &saved)
                 .with_context(|| format!("cannot write {}", path.display()))?,

@@ -76,6 +76,11 @@ impl Page {
         self.push_line(&printable(line));
     }
 
+    /// A line that is never wrapped, so that `tail -1` gives all of it.
+    pub fn unbroken(&mut self, style: Style, line: &str) {
+        self.push_line(&painted(&[(style, line)]));
+    }
+
     pub fn table(&mut self, table: &Table) {
         for (index, line) in table.0.lines().enumerate() {
             let style = if index == 0 { style::FAINT } else { style::PLAIN };

@@ -3,6 +3,8 @@
 
 mod counters;
 mod discover;
+mod routes;
+mod ways;
 
 use mad::Route;
 use model::Fabric;
@@ -10,6 +12,7 @@ use model::fabric::PortId;
 
 pub use counters::{CounterReader, Reading, Scope, counted_ports, read_counters};
 pub use discover::{Detail, DiscoverError, discover};
+pub use routes::{TraceError, Tracer, read_routes};
 
 /// A discovered fabric, with the way to each of its nodes.
 #[derive(Debug, Clone, Default)]

@@ -1,5 +1,7 @@
 //! Rules about a subnet's links and nodes.
 
+pub mod path;
+
 mod case;
 mod changes;
 mod counters;
@@ -27,7 +29,7 @@ pub use port_status::{Issue, IssuePort, PortStatus, Totals};
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let about_links = [rates::RULES, odd_one_out::RULES, states::RULES, counters::RULES];
     let about_subnet = [silence::RULES, manager::RULES, duplicates::RULES, changes::RULES];
-    about_links.into_iter().chain(about_subnet).flatten()
+    about_links.into_iter().chain(about_subnet).chain([path::RULES]).flatten()
 }
 
 /// Judges a fabric whose every port is meant to run at the best that it supports.

@@ -66,7 +66,7 @@ macro_rules! fill {
 impl Node {
     fn fill(&mut self, other: Self) {
         fill!(self from other: kind guid system_guid description alias vendor_id device_id);
-        fill!(self from other: port_count enhanced_port0);
+        fill!(self from other: port_count enhanced_port0 forwarding);
         let is_adapter = self.kind.is_some() && !self.is_switch();
         for mut port in other.ports {
             // perfquery asks an adapter about any of its ports through one port's LID.

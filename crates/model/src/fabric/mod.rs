@@ -1,6 +1,7 @@
 //! A subnet: nodes, their ports, and the cables between them.
 
 mod diff;
+mod forwarding;
 mod identity;
 mod link;
 mod merge;
@@ -9,6 +10,7 @@ mod node;
 mod policy;
 mod port;
 mod select;
+mod trip;
 mod walk;
 
 use std::ops::{Index, IndexMut};
@@ -16,6 +18,7 @@ use std::ops::{Index, IndexMut};
 use serde::{Deserialize, Serialize};
 
 pub use diff::Change;
+pub use forwarding::{Exit, ForwardingTable};
 pub use link::{End, Link};
 pub use merge::Assembly;
 pub use names::Names;
@@ -23,6 +26,7 @@ pub use node::{Node, NodeKind};
 pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
 pub use select::SelectError;
+pub use trip::{Ending, Leg, Pair, Routing, Terminal, Trip, TripError};
 pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};
 
 use crate::PortNum;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::Port;
+use super::{ForwardingTable, Port};
 use crate::{Guid, Lid, PortNum, Text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub struct Node {
     pub enhanced_port0: Option<bool>,
     /// The ports that something is known of, by number. A switch's LID and port GUID are on port 0.
     pub ports: Vec<Port>,
+    /// A switch's routes, if they were saved.
+    pub forwarding: Option<ForwardingTable>,
 }
 
 impl Node {

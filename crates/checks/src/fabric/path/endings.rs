@@ -1,0 +1,117 @@
+//! Ways that do not arrive.
+
+use itertools::Itertools;
+use model::fabric::{Ending, Leg, Names, PortId, Routing, Terminal, Trip};
+use model::{Fabric, Gap, PortState};
+
+use super::super::case::fabric_port;
+use super::super::states::states;
+use crate::Severity::Error;
+use crate::{Finding, Judgement};
+
+rules! {
+    LOOP = "path.loop" {
+        meaning: "The switches' forwarding tables send the packets for a LID round in a circle.",
+        fix: "If the subnet manager was routing at that moment, try again. If the loop stays, \
+              have it route anew: OpenSM does so on SIGHUP.",
+    }
+    NO_ROUTE = "path.no-route" {
+        meaning: "A switch has no route to a LID, or its route leads to another node.",
+        fix: "See that a subnet manager is running, look for the LID in its log, and have it \
+              route anew: OpenSM does so on SIGHUP.",
+    }
+    DEAD_HOP = "path.dead-hop" {
+        meaning: "A route leads over a link that is not active, or to a node that does not answer.",
+        fix: "Check the cable and the node at its other end. A running subnet manager routes \
+              round a link that is down, so see that there is one.",
+    }
+}
+
+pub fn judge(fabric: &Fabric, names: &Names, trip: &Trip) -> Judgement {
+    let mut judgement = Judgement::default();
+    if trip.routing == Routing::Shortest {
+        judgement.not_checked.push(no_tables(trip));
+    }
+    for (leg, to) in trip.legs().zip([trip.destination, trip.source]) {
+        judgement.findings.extend(finding(fabric, names, leg, &describe(names, to)));
+        if let Ending::Unread(switch) = leg.ending {
+            judgement.not_checked.push(Gap::new(
+                format!("The way to {} past {}", describe(names, to), names.node(switch)),
+                "that part of the switch's table was not read",
+                "Try a longer -t.",
+            ));
+        }
+        if leg.ending == Ending::Apart {
+            break;
+        }
+    }
+    judgement
+}
+
+fn no_tables(trip: &Trip) -> Gap {
+    let (why, how) = match trip.source.lid.and(trip.destination.lid) {
+        Some(_) => (
+            "the input has no forwarding tables",
+            "Read the live subnet, or save it with `ibscope snapshot --fabric --routes`.",
+        ),
+        None => ("an end has no LID", "A subnet manager gives LIDs and routes."),
+    };
+    Gap::new("The route that packets take", why, how)
+}
+
+fn describe(names: &Names, end: Terminal) -> String {
+    match (end.port.map(|port| names.node(port.node)), end.lid) {
+        (Some(name), Some(lid)) => format!("{name} (LID {lid})"),
+        (None, Some(lid)) => format!("LID {lid}"),
+        (name, None) => name.unwrap_or_default(),
+    }
+}
+
+fn finding(fabric: &Fabric, names: &Names, leg: &Leg, to: &str) -> Option<Finding> {
+    let finding = match leg.ending {
+        Ending::Arrived => return None,
+        Ending::Loop(switch) => {
+            let circle = leg.cables.iter().skip_while(|[out, _]| out.node != switch);
+            let exits = circle.map(|[out, _]| names.port(*out)).join(" -> ");
+            let summary = format!("Packets for {to} come back to this switch, and never arrive.");
+            let circle = format!("{exits} -> {}", names.node(switch));
+            LOOP.finding(Error, names.node(switch), summary).evidence([circle])
+        }
+        Ending::NoRoute(switch) => {
+            let summary = format!("This switch has no route to {to}, so it drops its packets.");
+            NO_ROUTE.finding(Error, names.node(switch), summary)
+        }
+        Ending::Astray(node) => {
+            let summary = format!("The tables deliver the packets for {to} to this node instead.");
+            NO_ROUTE.finding(Error, names.node(node), summary)
+        }
+        Ending::Apart => NO_ROUTE
+            .finding(Error, to, "No chain of known cables leads to this node.")
+            .fix("Check that both ends are in one subnet, and that the input holds all of it."),
+        Ending::Dead(port) => dead_hop(fabric, names, port, to),
+        Ending::Unread(switch) => {
+            let summary = format!("The way to {to} leads to this switch, which gave no table.");
+            (DEAD_HOP.finding(crate::Severity::Warning, names.node(switch), summary))
+                .fix("It may still forward. Try a longer -t, and check its management processor.")
+        }
+    };
+    Some(finding)
+}
+
+fn dead_hop(fabric: &Fabric, names: &Names, port: PortId, to: &str) -> Finding {
+    if fabric.port(port).is_none() {
+        let summary = format!("The route to {to} leads out of this port, which is not known.");
+        return DEAD_HOP.finding(Error, names.port(port), summary);
+    }
+    let link = fabric.link(port);
+    let what = match link.state() {
+        Some(PortState::Down) => "a port that has no link",
+        Some(PortState::Active) | None => "a port behind which nothing answers",
+        Some(_) => "a link that is not active",
+    };
+    let seen =
+        link.ends().filter_map(|end| Some(format!("{}: {}", names.port(end.id), states(end)?)));
+    (DEAD_HOP.finding(Error, names.link(port), format!("The route to {to} takes {what}.")))
+        .evidence(seen)
+        .ports(link.ends().filter_map(fabric_port))
+}
