@@ -1,8 +1,10 @@
 //! The `ibscope` command: arguments, one file per command, and rendering.
 
+mod adapter_path;
 mod commands;
 mod demo;
 mod gather;
+mod html;
 mod output;
 mod render;
 mod source;

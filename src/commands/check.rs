@@ -1,5 +1,6 @@
 //! `check`: the main job.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -20,6 +21,10 @@ pub struct Args {
     #[arg(long, value_name = "RATE")]
     measured: Option<Gbps>,
 
+    /// Also write the report as one self-contained page, to attach to a ticket
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
     #[command(flatten)]
     output: Output,
 
@@ -39,7 +44,11 @@ impl Args {
         }
 
         let mut report = Report::of(&snapshot);
-        let is_complete = report.judgement.not_checked.is_empty();
+        let healthy = if report.judgement.not_checked.is_empty() {
+            "Nothing found that slows RDMA"
+        } else {
+            "Nothing wrong in what could be checked"
+        };
         if snapshot.fabric.is_none() {
             report.judgement.not_checked.push(Gap::new(
                 "The fabric",
@@ -47,7 +56,12 @@ impl Args {
                 "Run `sudo ibscope check --fabric` on one InfiniBand host.",
             ));
         }
-        self.output.show(&report, |page| show(page, &report, is_complete))?;
+        self.output.show(&report, |page| show(page, &report, healthy))?;
+        if let Some(path) = &self.html {
+            let page = crate::html::report(&snapshot, &report, healthy).into_string();
+            host::save_atomically(path, page.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
         Ok(self.fail_on.status(&report.judgement.findings))
     }
 }
@@ -67,12 +81,7 @@ fn add_measurement(snapshot: &mut Snapshot, rate: Gbps, adapter: Option<&str>) -
     Ok(())
 }
 
-fn show(page: &mut Page, report: &Report, is_complete: bool) {
-    let healthy = if is_complete {
-        "Nothing found that slows RDMA"
-    } else {
-        "Nothing wrong in what could be checked"
-    };
+fn show(page: &mut Page, report: &Report, healthy: &str) {
     page.verdict(&report.judgement.findings, healthy);
     page.simulated(report.simulated);
     page.findings(&report.judgement.findings);

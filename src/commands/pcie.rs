@@ -3,16 +3,15 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use checks::card::{Adapter, Card};
+use checks::card::Adapter;
 use checks::host::describe;
-use checks::{AdapterSummary, Judgement, Report};
-use itertools::Itertools;
-use model::pci::{PciDevice, PcieLink};
+use checks::{Judgement, Report};
+use model::Snapshot;
 use model::text::listed;
-use model::{Gbps, Snapshot};
 use serde::Serialize;
 
 use super::bandwidth::MessageSize;
+use crate::adapter_path::{AdapterPath, HopSummary};
 use crate::gather::no_adapter;
 use crate::output::{FailOn, Output};
 use crate::render::{Page, Table, Waterfall, style};
@@ -46,27 +45,6 @@ struct Answer<'a> {
     judgement: Judgement,
 }
 
-#[derive(Serialize)]
-struct AdapterPath<'a> {
-    #[serde(skip)]
-    title: String,
-    #[serde(flatten)]
-    summary: AdapterSummary,
-    /// From the adapter up to the root port.
-    hops: Vec<HopSummary<'a>>,
-    #[serde(flatten)]
-    waterfall: Waterfall,
-}
-
-#[derive(Serialize)]
-struct HopSummary<'a> {
-    link: Option<PcieLink>,
-    /// After encoding.
-    gbps: Option<Gbps>,
-    lower: &'a PciDevice,
-    upper: Option<&'a PciDevice>,
-}
-
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let hardware = || {
@@ -84,13 +62,7 @@ impl Args {
         });
         ensure!(!report.adapters.is_empty(), no_adapter(&self.source));
 
-        let mut adapters = Vec::new();
-        for (name, host) in snapshot.named_hosts() {
-            for card in Card::all_of(host) {
-                let wanted = card.adapters.iter().filter(|adapter| is_wanted(adapter));
-                adapters.extend(wanted.map(|adapter| self.path_of(name.clone(), &card, adapter)));
-            }
-        }
+        let adapters = AdapterPath::all(&snapshot, self.size.bytes, is_wanted);
         ensure!(
             !adapters.is_empty(),
             "no adapter has the name or PCI address {:?}",
@@ -98,68 +70,18 @@ impl Args {
         );
         let answer =
             Answer { simulated: snapshot.simulated, adapters, judgement: report.judgement };
-        self.output.show(&answer, |page| show(page, &answer, snapshot.hosts.len() > 1))?;
+        self.output.show(&answer, |page| show(page, &answer))?;
         Ok(self.fail_on.status(&answer.judgement.findings))
-    }
-
-    fn path_of<'a>(
-        &self,
-        host: Option<String>,
-        card: &Card<'a>,
-        adapter: &Adapter,
-    ) -> AdapterPath<'a> {
-        let size = Waterfall::size(self.size.bytes);
-        let pcie = card.tuning().map(|tuning| tuning.budgets(size));
-        let links = adapter.ports().filter_map(|port| port.budgets(size, None)).collect_vec();
-
-        let mut assumed = Vec::new();
-        if let Some([worst, best]) = &pcie {
-            let unsure = worst.setup.max_payload != best.setup.max_payload;
-            assumed.extend(unsure.then(|| format!("MaxPayload {}", best.setup.max_payload)));
-            let unsure =
-                card.function().is_some_and(|function| function.max_read_request.is_none());
-            assumed.extend(unsure.then(|| format!("MaxReadReq {}", best.setup.max_read_request)));
-        }
-        for [worst, best] in &links {
-            assumed.extend(
-                (worst.setup.wire != best.setup.wire)
-                    .then(|| format!("{}, not {}", best.setup.wire, worst.setup.wire)),
-            );
-            assumed.extend(
-                (worst.setup.mtu != best.setup.mtu).then(|| format!("MTU {}", best.setup.mtu)),
-            );
-        }
-        let hops = card.hops.iter().map(|hop| HopSummary {
-            link: hop.link(),
-            gbps: hop.link().map(PcieLink::data),
-            lower: hop.lower,
-            upper: hop.upper,
-        });
-        AdapterPath {
-            title: adapter.name(),
-            summary: AdapterSummary {
-                ceiling: card.ceiling_at(size, adapter),
-                ..AdapterSummary::new(host, card, adapter)
-            },
-            hops: hops.collect(),
-            waterfall: Waterfall {
-                message_bytes: self.size.bytes,
-                pcie: pcie.map(|[_, best]| best),
-                links: links.into_iter().map(|[_, best]| best).collect(),
-                assumed: assumed.into_iter().unique().collect(),
-            },
-        }
     }
 }
 
-fn show(page: &mut Page, answer: &Answer, several_hosts: bool) {
+fn show(page: &mut Page, answer: &Answer) {
     page.verdict(&answer.judgement.findings, "Nothing wrong found on the PCIe paths");
     page.simulated(answer.simulated);
     page.findings(&answer.judgement.findings);
-    let mut shown: Vec<(String, &Waterfall)> = Vec::new();
+    let mut shown: Vec<(&str, &Waterfall)> = Vec::new();
     for adapter in &answer.adapters {
-        let host = adapter.summary.host.as_ref().filter(|_| several_hosts);
-        let title = host.into_iter().chain([&adapter.title]).join(" ");
+        let title = &adapter.title;
         page.gap();
         page.styled(style::NOTE, &format!("== {title}"));
         page.ceiling(adapter.summary.ceiling);

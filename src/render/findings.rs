@@ -3,9 +3,9 @@
 use anstyle::Style;
 use checks::{Finding, Rule, Severity};
 use model::Gap;
-use model::text::{count, grouped, listed};
+use model::text::grouped;
 
-use super::{Page, style};
+use super::{Page, style, words};
 
 /// Text shows this many lines of a finding's evidence; JSON has them all.
 const MOST_EVIDENCE: usize = 10;
@@ -13,22 +13,15 @@ const MOST_EVIDENCE: usize = 10;
 impl Page {
     /// The opening line. `healthy` is what to say when nothing is above a note.
     pub fn verdict(&mut self, findings: &[Finding], healthy: &str) {
-        let tally = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
-            let found = findings.iter().filter(|finding| finding.severity == severity).count();
-            (found > 0).then(|| count(found, &severity.to_string()))
-        });
-        let tally = listed(tally.into_iter().flatten(), 3);
-        match findings.iter().map(|finding| finding.severity).max() {
-            None => self.styled(style::GOOD, &format!("{healthy}.")),
-            Some(Severity::Note) => self.styled(style::GOOD, &format!("{healthy}; {tally}.")),
-            Some(worst) => self.styled(colour(worst), &format!("Problems found: {tally}.")),
-        }
+        let worst = findings.iter().map(|finding| finding.severity).max();
+        let style = worst.filter(|worst| *worst > Severity::Note).map_or(style::GOOD, colour);
+        self.styled(style, &words::verdict(findings, healthy));
     }
 
     /// The line that every report on the demo carries.
     pub fn simulated(&mut self, simulated: bool) {
         if simulated {
-            self.styled(style::FAINT, "This is a simulated cluster with planted faults.");
+            self.styled(style::FAINT, words::SIMULATED);
         }
     }
 
@@ -50,9 +43,8 @@ impl Page {
         if let hidden @ 1.. = finding.evidence.len().saturating_sub(MOST_EVIDENCE) {
             self.field("", &format!("and {} more, which --json lists", grouped(hidden as u64)));
         }
-        if let Some(cost) = finding.cost_gbps.filter(|cost| cost.0 > 0.0) {
-            let megabytes = grouped(cost.mb_per_second().round() as u64);
-            self.field("Cost", &format!("{cost} ({megabytes} MB/s)"));
+        if let Some(cost) = words::cost(finding) {
+            self.field("Cost", &cost);
         }
         self.fix(&finding.fix);
     }

@@ -1,5 +1,7 @@
 //! Text for a terminal: the page, and the parts that several commands put on it.
 
+pub mod words;
+
 mod adapters;
 mod findings;
 mod page;

@@ -1,10 +1,9 @@
 //! Where the bandwidth goes, from the signalling rate to what an application sees.
 
-use model::Gbps;
 use model::bandwidth::{Ceiling, LARGE_MESSAGE, PcieBudget, Range, Step, WireBudget};
-use model::text::grouped;
 use serde::Serialize;
 
+use super::words::{self, figures};
 use super::{Page, Table, style};
 
 #[derive(Serialize, PartialEq)]
@@ -27,46 +26,28 @@ impl Waterfall {
 impl Page {
     /// The sentence that sums a waterfall up.
     pub fn ceiling(&mut self, ceiling: Ceiling) {
-        let Some(range) = ceiling.range() else { return };
-        let [_, megabytes, mebibytes] = figures(range.ceiling);
-        let why = match (ceiling.limited_by(), ceiling.pcie) {
-            (Some(limit), _) => format!("{limit} is the limit"),
-            (None, Some(_)) => "this counts PCIe alone".to_owned(),
-            (None, None) => "this counts the link alone".to_owned(),
-        };
-        self.styled(
-            style::STRONG,
-            &format!(
-                "At most {} one way ({megabytes} MB/s, {mebibytes} MiB/s); {why}.",
-                range.ceiling
-            ),
-        );
-        self.paragraph(&format!("A healthy host measures {} or more.", range.conservative));
+        if let Some([most, healthy]) = words::ceiling(ceiling) {
+            self.styled(style::STRONG, &most);
+            self.paragraph(&healthy);
+        }
     }
 
     pub fn waterfall(&mut self, waterfall: &Waterfall) {
         if let Some(pcie) = &waterfall.pcie {
-            let setup = pcie.setup;
-            self.heading(&format!(
-                "PCIe {}, MaxPayload {}, MaxReadReq {}",
-                setup.link, setup.max_payload, setup.max_read_request
-            ));
+            self.heading(&words::pcie_setup(pcie));
             self.steps(&pcie.steps);
             self.directions(pcie);
         }
         for link in &waterfall.links {
-            self.heading(&format!(
-                "Link {}, MTU {}, the same both ways at once",
-                link.setup.wire, link.setup.mtu
-            ));
+            self.heading(&words::link_setup(link));
             self.steps(&link.steps);
         }
         self.gap();
         if let Some(size) = waterfall.message_bytes {
             self.paragraph(&format!("These figures are for messages of {size} bytes. They count headers alone: an adapter also has a limit on messages a second."));
         }
-        if !waterfall.assumed.is_empty() {
-            self.paragraph(&format!("Not given, so assumed: {}.", waterfall.assumed.join("; ")));
+        if let Some(assumed) = words::assumed(waterfall) {
+            self.paragraph(&assumed);
         }
     }
 
@@ -74,8 +55,7 @@ impl Page {
         let mut table = Table::new(&["Left after", ">Gb/s", ">MB/s", ">MiB/s", ">Lost"]);
         let mut before = None;
         for step in steps {
-            let lost =
-                before.map(|before: Gbps| format!("{:.1}%", 100.0 * (1.0 - step.gbps / before)));
+            let lost = before.map(|before| words::lost(before, step.gbps));
             let [gigabits, megabytes, mebibytes] = figures(step.gbps);
             table.row([
                 step.after.clone(),
@@ -114,9 +94,4 @@ impl Page {
         self.gap();
         self.table(&table);
     }
-}
-
-fn figures(rate: Gbps) -> [String; 3] {
-    let whole = |figure: f64| grouped(figure.round() as u64);
-    [format!("{:.2}", rate.0), whole(rate.mb_per_second()), whole(rate.mib_per_second())]
 }

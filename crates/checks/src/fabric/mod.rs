@@ -23,6 +23,7 @@ use crate::{Finding, Judgement, Rule, Severity};
 use case::Case;
 use likeness::Likeness;
 
+pub use case::fabric_port;
 pub use changes::judge_changes;
 pub use port_status::{Issue, IssuePort, PortStatus, Totals};
 

@@ -1,0 +1,67 @@
+//! Sentences that the terminal and the page say alike.
+
+use checks::{Finding, Severity};
+use model::Gbps;
+use model::bandwidth::{Ceiling, PcieBudget, WireBudget};
+use model::text::{count, grouped, listed};
+
+use super::Waterfall;
+
+pub const SIMULATED: &str = "This is a simulated cluster with planted faults.";
+
+/// `healthy` is what to say when nothing is above a note.
+pub fn verdict(findings: &[Finding], healthy: &str) -> String {
+    let tally = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
+        let found = findings.iter().filter(|finding| finding.severity == severity).count();
+        (found > 0).then(|| count(found, &severity.to_string()))
+    });
+    let tally = listed(tally.into_iter().flatten(), 3);
+    match findings.iter().map(|finding| finding.severity).max() {
+        None => format!("{healthy}."),
+        Some(Severity::Note) => format!("{healthy}; {tally}."),
+        Some(_) => format!("Problems found: {tally}."),
+    }
+}
+
+pub fn cost(finding: &Finding) -> Option<String> {
+    let cost = finding.cost_gbps.filter(|cost| cost.0 > 0.0)?;
+    Some(format!("{cost} ({} MB/s)", figures(cost)[1]))
+}
+
+/// The most that can be measured, and the least that should be.
+pub fn ceiling(ceiling: Ceiling) -> Option<[String; 2]> {
+    let range = ceiling.range()?;
+    let [_, megabytes, mebibytes] = figures(range.ceiling);
+    let why = match (ceiling.limited_by(), ceiling.pcie) {
+        (Some(limit), _) => format!("{limit} is the limit"),
+        (None, Some(_)) => "this counts PCIe alone".to_owned(),
+        (None, None) => "this counts the link alone".to_owned(),
+    };
+    Some([
+        format!("At most {} one way ({megabytes} MB/s, {mebibytes} MiB/s); {why}.", range.ceiling),
+        format!("A healthy host measures {} or more.", range.conservative),
+    ])
+}
+
+pub fn pcie_setup(PcieBudget { setup, .. }: &PcieBudget) -> String {
+    let (payload, request) = (setup.max_payload, setup.max_read_request);
+    format!("PCIe {}, MaxPayload {payload}, MaxReadReq {request}", setup.link)
+}
+
+pub fn link_setup(WireBudget { setup, .. }: &WireBudget) -> String {
+    format!("Link {}, MTU {}, the same both ways at once", setup.wire, setup.mtu)
+}
+
+pub fn assumed(Waterfall { assumed, .. }: &Waterfall) -> Option<String> {
+    (!assumed.is_empty()).then(|| format!("Not given, so assumed: {}.", assumed.join("; ")))
+}
+
+pub fn lost(before: Gbps, after: Gbps) -> String {
+    format!("{:.1}%", 100.0 * (1.0 - after / before))
+}
+
+/// In Gb/s, MB/s and MiB/s.
+pub fn figures(rate: Gbps) -> [String; 3] {
+    let whole = |figure: f64| grouped(figure.round() as u64);
+    [format!("{:.2}", rate.0), whole(rate.mb_per_second()), whole(rate.mib_per_second())]
+}
