@@ -59,7 +59,7 @@ pub(crate) fn decoded(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 pub(crate) fn unquoted(line: &str) -> &str {
-    line.trim_start_matches(['>', '|', '`', ' ', '\t']).trim_end_matches(['`', ' ', '\t'])
+    line.trim_start_matches(['>', '|', '`', ' ', '\t', '\x0c']).trim_end_matches(['`', ' ', '\t'])
 }
 
 #[cfg(test)]

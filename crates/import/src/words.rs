@@ -7,15 +7,18 @@ use crate::Paste;
 /// Words come in lower case; [`Words::as_written`] has the original.
 #[derive(Clone, Copy)]
 pub(crate) struct Words<'a> {
-    paste: &'a Paste,
+    text: &'a str,
+    lower_case: &'a str,
     /// Where the word last taken starts and ends.
     start: usize,
     end: usize,
+    next_start: usize,
 }
 
 impl<'a> Words<'a> {
     pub fn new(paste: &'a Paste) -> Self {
-        Self { paste, start: 0, end: 0 }
+        let (text, lower_case) = (paste.text(), paste.lower_case());
+        Self { text, lower_case, start: 0, end: 0, next_start: 0 }
     }
 
     pub fn peek(mut self) -> Option<&'a str> {
@@ -24,16 +27,27 @@ impl<'a> Words<'a> {
 
     /// The word last taken, in its own letter case.
     pub fn as_written(&self) -> &'a str {
-        &self.paste.text()[self.start..self.end]
+        &self.text[self.start..self.end]
     }
 
     /// Whether the word last taken is the first of its line.
     pub fn opened_line(&self) -> bool {
-        self.start == 0 || self.paste.text().as_bytes()[self.start - 1] == b'\n'
+        self.start == 0 || self.text.as_bytes()[self.start - 1] == b'\n'
+    }
+
+    /// Readers try dozens of phrases at every word, and two letters rule nearly all of them out.
+    #[inline]
+    fn may_open(&self, phrase: &str) -> bool {
+        let ahead = self.lower_case.as_bytes()[self.next_start..].iter();
+        phrase.bytes().take(2).zip(ahead).all(|(wanted, found)| wanted == *found || wanted == b' ')
     }
 
     /// Takes the words of `phrase` if they come next.
+    #[inline]
     pub fn take_phrase(&mut self, phrase: &str) -> bool {
+        if !self.may_open(phrase) {
+            return false;
+        }
         let mut ahead = *self;
         let found = phrase.split(' ').all(|word| ahead.next() == Some(word));
         if found {
@@ -43,7 +57,11 @@ impl<'a> Words<'a> {
     }
 
     /// Takes `label` and its colon if they come next, whether or not a space parts the two.
+    #[inline]
     pub fn take_label(&mut self, label: &str) -> bool {
+        if !self.may_open(label) {
+            return false;
+        }
         let mut ahead = *self;
         let mut last = "";
         let found = label.split(' ').all(|word| {
@@ -75,14 +93,15 @@ impl<'a> Iterator for Words<'a> {
     type Item = &'a str;
 
     fn next(&mut self) -> Option<&'a str> {
-        let text = self.paste.lower_case();
+        let text = self.lower_case;
         let after = |from: usize, blank: bool| {
             let run =
                 text.as_bytes()[from..].iter().take_while(|b| b.is_ascii_whitespace() == blank);
             from + run.count()
         };
-        self.start = after(self.end, true);
+        self.start = self.next_start;
         self.end = after(self.start, false);
+        self.next_start = after(self.end, true);
         (self.start < self.end).then(|| &text[self.start..self.end])
     }
 }
