@@ -77,7 +77,7 @@ impl Access {
     /// Opens the local port. A terminal shows progress until the client is dropped.
     pub fn connect(&self) -> Result<Box<Client>> {
         let settings = self.settings()?;
-        let port = Umad::open(self.adapter.as_deref(), self.adapter_port)?;
+        let port = self.open()?;
         let progress = progress(&port.port_name());
         let mut client = Client::new(port, settings);
         if !progress.is_hidden() {
@@ -91,8 +91,20 @@ impl Access {
         if demo { Ok(Box::new(crate::demo::subnet::client())) } else { self.connect() }
     }
 
+    pub fn open(&self) -> Result<Umad> {
+        Ok(Umad::open(self.adapter.as_deref(), self.adapter_port)?)
+    }
+
+    pub fn node_name_map(&self) -> Option<&PathBuf> {
+        self.node_name_map.as_ref()
+    }
+
     pub fn settings(&self) -> Result<Settings> {
-        let usual = Settings::default();
+        self.settings_over(Settings::default())
+    }
+
+    /// The `usual` settings, but for what the flags say.
+    pub fn settings_over(&self, usual: Settings) -> Result<Settings> {
         let window = self.window.map(usize::from);
         Ok(Settings {
             smp_window: window.unwrap_or(usual.smp_window),

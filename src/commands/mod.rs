@@ -5,10 +5,12 @@ pub mod fabric;
 mod bandwidth;
 mod check;
 mod compare;
+mod console;
 mod explain;
 mod interrupts;
 mod path;
 mod pcie;
+mod serve;
 mod snapshot;
 
 use std::process::ExitCode;
@@ -28,6 +30,8 @@ pub enum Command {
     /// Read the subnet once: its cables, port states and counters
     #[command(subcommand)]
     Fabric(fabric::Command),
+    Serve(serve::Args),
+    Console(console::Args),
     Explain(explain::Args),
 }
 
@@ -40,6 +44,8 @@ impl Command {
             Self::Snapshot(args) => args.run(),
             Self::Compare(args) => args.run(),
             Self::Path(args) => args.run(),
+            Self::Serve(args) => args.run(),
+            Self::Console(args) => args.run(),
             Self::Explain(args) => args.run(),
             Self::Interrupts(command) => command.run(),
             Self::Fabric(command) => command.run(),

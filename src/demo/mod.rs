@@ -2,6 +2,7 @@
 
 mod hosts;
 mod interrupts;
+pub mod live;
 pub mod subnet;
 
 use anyhow::Result;

@@ -52,13 +52,25 @@ impl CounterReader {
         wanted: EnumSet<Counter>,
     ) -> io::Result<Vec<Reading>> {
         let failures = self.learn_capabilities(client, ports.iter().map(|(lid, _)| *lid))?;
-        let start = |(lid, _): &(Lid, _)| Reading {
-            failure: failures.get(lid).copied(),
-            ..Reading::default()
-        };
-        let mut readings = Vec::from_iter(ports.iter().map(start));
-        self.read_attribute::<true>(client, ports, wanted, &mut readings)?;
-        self.read_attribute::<false>(client, ports, wanted, &mut readings)?;
+
+        let asked = Vec::from_iter(ports.iter().map(|port| (*port, wanted)));
+        let mut readings = self.read_each(client, &asked)?;
+        for ((lid, _), reading) in ports.iter().zip(&mut readings) {
+            reading.failure = reading.failure.or(failures.get(lid).copied());
+        }
+        Ok(readings)
+    }
+
+    /// As [`CounterReader::read`], with the counters wanted of each port. Nothing is asked of a node
+    /// whose capabilities are not known.
+    pub fn read_each(
+        &mut self,
+        client: &mut Client,
+        ports: &[((Lid, PortNum), EnumSet<Counter>)],
+    ) -> io::Result<Vec<Reading>> {
+        let mut readings = vec![Reading::default(); ports.len()];
+        self.read_attribute::<true>(client, ports, &mut readings)?;
+        self.read_attribute::<false>(client, ports, &mut readings)?;
         Ok(readings)
     }
 
@@ -98,8 +110,13 @@ impl CounterReader {
         self.capabilities.remove(&node);
     }
 
+    /// Takes this for what the node can do, so that it is not asked.
+    pub fn assume(&mut self, node: Lid, capabilities: Capabilities) {
+        self.capabilities.insert(node, capabilities);
+    }
+
     /// Gives the nodes that did not answer.
-    fn learn_capabilities(
+    pub fn learn_capabilities(
         &mut self,
         client: &mut Client,
         nodes: impl Iterator<Item = Lid>,
@@ -124,18 +141,17 @@ impl CounterReader {
     fn read_attribute<const WIDE: bool>(
         &mut self,
         client: &mut Client,
-        ports: &[(Lid, PortNum)],
-        wanted: EnumSet<Counter>,
+        ports: &[((Lid, PortNum), EnumSet<Counter>)],
         readings: &mut [Reading],
     ) -> io::Result<()> {
-        let queries = ports.iter().enumerate().filter_map(|(n, &(lid, port))| {
+        let queries = ports.iter().enumerate().filter_map(|(n, &((lid, port), wanted))| {
             let can = self.capabilities(lid)?;
             let held = wanted & if WIDE { can.extended } else { can.basic - can.extended };
             (!held.is_empty()).then(|| ((n, held), CounterAttribute::<WIDE>::get(lid, port)))
         });
         for answer in client.ask(queries)? {
             let (n, held) = answer.about;
-            let ((lid, port), reading) = (ports[n], &mut readings[n]);
+            let ((lid, port), reading) = (ports[n].0, &mut readings[n]);
             match answer.result {
                 Ok(found) if found.port == port => {
                     reading.at.get_or_insert(answer.at);

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use model::Host;
 
-pub use hardware::{read_counters_again, read_hardware};
+pub use hardware::{read_counters_again, read_devices, read_hardware};
 pub use root::{Root, SysDir};
 pub use save::save_atomically;
 

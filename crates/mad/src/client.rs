@@ -99,6 +99,12 @@ impl<T: Transport + ?Sized> Client<T> {
         Ok(())
     }
 
+    /// Takes new settings between batches.
+    pub fn configure(&mut self, settings: Settings) {
+        self.smps.configure(settings, settings.smp_window);
+        self.performance.configure(settings, settings.performance_window);
+    }
+
     pub fn tally(&self) -> Tally {
         sum(self.smps.tally, self.performance.tally)
     }

@@ -34,6 +34,11 @@ rules! {
 const TICKS_PER_SECOND_FOR_WARNING: f64 = 25e6;
 const TICKS_PER_SECOND_FOR_NOTE: f64 = 1e5;
 
+/// An estimate from 0 to 1, for colouring and ranking.
+pub fn share_of_time_waiting(ticks_per_second: f64) -> f64 {
+    (ticks_per_second / TICKS_PER_SECOND_FOR_WARNING / 10.0).min(1.0)
+}
+
 pub fn cases(link: Link) -> impl Iterator<Item = Case> {
     [flapping(link), errors(link), congested(link)].into_iter().flatten()
 }

@@ -15,6 +15,7 @@ mod port_status;
 mod rates;
 mod silence;
 mod states;
+mod stuck;
 
 use model::Fabric;
 use model::fabric::{Link, LinkPolicy, Names};
@@ -25,12 +26,24 @@ use likeness::Likeness;
 
 pub use case::fabric_port;
 pub use changes::judge_changes;
+pub use counters::share_of_time_waiting;
 pub use port_status::{Issue, IssuePort, PortStatus, Totals};
+pub use stuck::judge_stuck;
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let about_links = [rates::RULES, odd_one_out::RULES, states::RULES, counters::RULES];
     let about_subnet = [silence::RULES, manager::RULES, duplicates::RULES, changes::RULES];
-    about_links.into_iter().chain(about_subnet).chain([path::RULES]).flatten()
+    about_links.into_iter().chain(about_subnet).chain([path::RULES, stuck::RULES]).flatten()
+}
+
+/// Whether the finding comes from error counters.
+pub fn about_errors(finding: &Finding) -> bool {
+    [counters::ERRORS.id, counters::FLAPPING.id].contains(&finding.id)
+}
+
+/// Whether the finding comes from counters alone, and so needs no sight of the subnet.
+pub fn about_counters(finding: &Finding) -> bool {
+    counters::RULES.iter().chain(stuck::RULES).any(|rule| rule.id == finding.id)
 }
 
 /// Judges a fabric whose every port is meant to run at the best that it supports.

@@ -8,6 +8,7 @@ mod system;
 use model::{Gap, Host};
 
 pub use counters::read_counters_again;
+pub use rdma::devices as read_devices;
 
 use crate::Root;
 

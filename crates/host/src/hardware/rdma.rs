@@ -15,15 +15,18 @@ const ROCE_HEADER_ROOM: u32 = 96;
 const LARGEST_MTU: u16 = 4096;
 
 pub fn read(root: &Root) -> BTreeMap<Text, RdmaDevice> {
-    let listed = root.dir("sys/class/infiniband").children().into_iter();
-    let mut devices: BTreeMap<Text, RdmaDevice> = listed
-        .filter(|(_, dir)| dir.path().is_dir())
-        .map(|(name, dir)| (name.into(), device(root, &dir)))
-        .collect();
+    let mut devices = devices(root);
     if root.is_live() {
         add_infiniband_mtus(&mut devices);
     }
     devices
+}
+
+/// From sysfs alone, so without InfiniBand ports' MTUs.
+pub fn devices(root: &Root) -> BTreeMap<Text, RdmaDevice> {
+    let listed = root.dir("sys/class/infiniband").children().into_iter();
+    let folders = listed.filter(|(_, dir)| dir.path().is_dir());
+    folders.map(|(name, dir)| (name.into(), device(root, &dir))).collect()
 }
 
 fn device(root: &Root, dir: &SysDir) -> RdmaDevice {

@@ -128,6 +128,11 @@ impl Engine {
         }
     }
 
+    pub fn configure(&mut self, settings: Settings, window: usize) {
+        (self.settings, self.window) = (settings, Window::new(window));
+        self.redirections.retain(|_, _| settings.follow_redirections);
+    }
+
     /// Takes on a batch, and forgets whatever was left of the last.
     pub fn start(&mut self, requests: Vec<Request>) {
         self.queues = Queues::new(requests.iter().map(|r| r.target), self.most_per_node);

@@ -1,0 +1,231 @@
+//! One port's totals: the arithmetic that turns narrow, sticking, clearable counters into 64 bits.
+//!
+//! A counter only rises until it is cleared. So a value at or above the last adds the difference,
+//! and a value below it adds itself. Neither can add an event twice, whoever cleared the counter and
+//! whether or not we heard of it. Each counter is taken alone, since a tool may clear only some.
+
+use std::time::Duration;
+
+use checks::port_errors::DAMAGE;
+use enumset::EnumSet;
+use fabric::Reading;
+use jiff::Timestamp;
+use model::{Counter, Counters, PortNum, Rise};
+
+/// Errors are judged over this long, so that findings do not come and go with short sweeps.
+const RECENT: Duration = Duration::from_secs(600);
+/// Recent errors this close together share an entry, which bounds their number.
+const ONE_ENTRY: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone, Default)]
+pub struct Account {
+    pub port: PortNum,
+    /// In the hardware's units. Those marked saturated are lower bounds, for good.
+    pub totals: Counters,
+    /// When the totals were opened, or last set to zero from the console.
+    pub since: Timestamp,
+    /// The start of the last sweep that read the port; `None` after a restart.
+    pub read_at: Option<Timestamp>,
+    /// What the hardware showed last.
+    pub shown: Counters,
+    /// Which of those came from PortCountersExtended.
+    pub(crate) extended: EnumSet<Counter>,
+    /// Over the last sweep; `None` unless the port was read in it and before it.
+    pub rise: Option<Rise>,
+    pub(crate) is_read: bool,
+    /// Whether the last sweep asked in vain for some of its counters.
+    pub is_silent: bool,
+    pub(crate) watch: Option<Watch>,
+}
+
+/// What is known of the port since this process began. Times are by the source's clock.
+#[derive(Debug, Clone)]
+pub(crate) struct Watch {
+    first_read: Duration,
+    pub last_read: Duration,
+    /// The counters that the last reading held.
+    fresh: EnumSet<Counter>,
+    recent: Vec<Errors>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Errors {
+    counter: Counter,
+    count: u64,
+    /// The readings between which the first of them happened.
+    after: Duration,
+    by: Duration,
+}
+
+impl Account {
+    pub(crate) fn start_sweep(&mut self) {
+        (self.rise, self.is_read, self.is_silent) = (None, false, false);
+    }
+
+    /// Adds a reading to the totals, and gives how far each counter is known to have risen.
+    pub(crate) fn take(&mut self, reading: &Reading) -> Counters {
+        self.is_silent |= reading.failure.is_some();
+        let Some(at) = reading.at else { return Counters::default() };
+        let (now_stuck, was_stuck) = (reading.counters.saturated(), self.shown.saturated());
+        // A narrow counter and its wide twin are different counts.
+        let other_twin = (reading.extended ^ self.extended) & self.shown.known();
+        let lower_bounds = self.totals.saturated() | now_stuck | other_twin;
+        let mut risen = Counters::default();
+        for (counter, value) in reading.counters.iter() {
+            let added = match self.shown.get(counter) {
+                None => value,
+                Some(_) if (other_twin | (now_stuck & was_stuck)).contains(counter) => 0,
+                Some(last) => {
+                    let rise = value.checked_sub(last).unwrap_or(value);
+                    set(&mut risen, counter, rise, now_stuck);
+                    rise
+                }
+            };
+            let total = self.totals.get(counter).unwrap_or(0).saturating_add(added);
+            set(&mut self.totals, counter, total, lower_bounds);
+        }
+        self.shown.update(&reading.counters);
+        self.extended = (self.extended - reading.counters.known()) | reading.extended;
+        self.note_rise(&risen, reading.counters.known(), at);
+        risen
+    }
+
+    fn note_rise(&mut self, risen: &Counters, fresh: EnumSet<Counter>, at: Duration) {
+        if let Some(watch) = &mut self.watch {
+            // The readings around a clear are a moment apart, and would make a poor rate.
+            if !self.is_read {
+                let seconds = at.saturating_sub(watch.last_read).as_secs_f64();
+                self.rise = Some(Rise { seconds, counts: only(risen, watch.fresh) });
+            }
+            watch.remember_errors(risen, at);
+            (watch.last_read, watch.fresh) = (at, fresh);
+        } else {
+            self.watch = Some(Watch { first_read: at, last_read: at, fresh, recent: Vec::new() });
+        }
+        self.is_read = true;
+    }
+
+    /// The reading that the port would give if these counters had stood still.
+    pub(crate) fn unchanged(&self, counters: EnumSet<Counter>, at: Option<Duration>) -> Reading {
+        let (extended, counters) = (self.extended & counters, only(&self.shown, counters));
+        Reading { counters, extended, at, failure: None }
+    }
+
+    pub(crate) fn has_recent_errors(&self) -> bool {
+        self.watch.as_ref().is_some_and(|watch| !watch.recent.is_empty())
+    }
+
+    /// How far the error counters rose in the last ten minutes, or in the last sweep if longer.
+    pub fn recent_errors(&self) -> Option<Rise> {
+        let (watch, rise) = self.watch.as_ref().zip(self.rise.as_ref())?;
+        let mut counts =
+            Counters::from_iter((rise.counts.known() & Counter::errors()).iter().map(|c| (c, 0)));
+        let mut from = watch.first_read.max(watch.last_read.saturating_sub(RECENT));
+        for errors in &watch.recent {
+            let count = counts.get(errors.counter).unwrap_or(0).saturating_add(errors.count);
+            set(&mut counts, errors.counter, count, self.shown.saturated());
+            from = from.min(errors.after);
+        }
+        Some(Rise { seconds: (watch.last_read - from).as_secs_f64().max(rise.seconds), counts })
+    }
+
+    /// The counters past three quarters of their range, where OpenSM clears them too.
+    pub(crate) fn nearly_full(&self) -> EnumSet<Counter> {
+        let maximum = |counter: Counter| {
+            counter.basic_maximum().filter(|_| !self.extended.contains(counter)).unwrap_or(u64::MAX)
+        };
+        let full = self.shown.iter().filter(|(c, value)| *value >= maximum(*c) - maximum(*c) / 4);
+        full.map(|(counter, _)| counter).collect()
+    }
+
+    pub(crate) fn zero(&mut self, now: Timestamp) {
+        self.totals = self.totals.iter().map(|(counter, _)| (counter, 0)).collect();
+        self.since = now;
+    }
+}
+
+impl Watch {
+    fn remember_errors(&mut self, risen: &Counters, at: Duration) {
+        self.recent.retain(|errors| errors.by + RECENT > at);
+        for (counter, count) in risen.iter().filter(|(c, n)| *n > 0 && *c < Counter::XmitWait) {
+            let is_open = |old: &&mut Errors| old.counter == counter && old.by + ONE_ENTRY > at;
+            match self.recent.iter_mut().rfind(is_open) {
+                Some(errors) => errors.count = errors.count.saturating_add(count),
+                None => self.recent.push(Errors { counter, count, after: self.last_read, by: at }),
+            }
+        }
+    }
+}
+
+/// The sum of the counters that speak against a link: damage, drops and discards.
+pub(crate) fn link_errors(counts: &Counters) -> Option<u64> {
+    let counters = DAMAGE | Counter::LinkDowned | Counter::XmitDiscards;
+    counters.iter().filter_map(|counter| counts.get(counter)).reduce(u64::saturating_add)
+}
+
+pub(crate) fn set(counters: &mut Counters, counter: Counter, value: u64, stuck: EnumSet<Counter>) {
+    match stuck.contains(counter) {
+        true => counters.set_at_least(counter, value),
+        false => counters.set(counter, value),
+    }
+}
+
+fn only(counters: &Counters, wanted: EnumSet<Counter>) -> Counters {
+    if counters.known().is_subset(wanted) {
+        return *counters;
+    }
+    let mut kept = Counters::default();
+    for (counter, value) in counters.iter().filter(|(counter, _)| wanted.contains(*counter)) {
+        set(&mut kept, counter, value, counters.saturated());
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Counter::*;
+
+    fn read(account: &mut Account, second: u64, values: &[(Counter, u64)]) {
+        let mut reading = Reading { at: Some(Duration::from_secs(second)), ..Reading::default() };
+        values.iter().for_each(|(counter, value)| reading.counters.set_basic(*counter, *value));
+        account.start_sweep();
+        account.take(&reading);
+    }
+
+    #[test]
+    fn a_counter_that_stuck_leaves_a_lower_bound_and_has_no_rise() {
+        let mut account = Account::default();
+        for (second, value) in [(0, 250), (1, 255), (2, 255)] {
+            read(&mut account, second, &[(LinkDowned, value)]);
+        }
+        assert_eq!(account.rise.unwrap().counts.get(LinkDowned), None);
+        read(&mut account, 3, &[(LinkDowned, 2)]);
+        assert_eq!(account.totals.get(LinkDowned), Some(257));
+        assert_eq!(account.totals.saturated(), LinkDowned);
+    }
+
+    #[test]
+    fn a_change_to_the_wide_twin_adds_nothing() {
+        let mut account = Account::default();
+        read(&mut account, 0, &[(XmitData, 100)]);
+        let counters = Counters::from_iter([(XmitData, 1 << 40)]);
+        let at = Some(Duration::from_secs(1));
+        account.take(&Reading { counters, extended: XmitData.into(), at, failure: None });
+        assert_eq!(account.totals.get(XmitData), Some(100));
+    }
+
+    #[test]
+    fn errors_are_recent_for_ten_minutes() {
+        let mut account = Account::default();
+        let mut recent_at = |second, drops| {
+            read(&mut account, second, &[(LinkDowned, drops)]);
+            account.recent_errors().map(|rise| (rise.counts.get(LinkDowned).unwrap(), rise.seconds))
+        };
+        assert_eq!(recent_at(0, 7), None);
+        assert_eq!(recent_at(5, 8), Some((1, 5.0)));
+        assert_eq!(recent_at(300, 9), Some((2, 300.0)));
+        assert_eq!(recent_at(610, 9), Some((1, 605.0)));
+        assert_eq!(recent_at(910, 9), Some((0, 600.0)));
+    }
+}

@@ -1,0 +1,194 @@
+//! Sweeps on time, and between sweeps does what other threads ask. Only this thread sends MADs.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use jiff::Timestamp;
+use mad::Address;
+use model::Lid;
+use tracing::{info, warn};
+
+use crate::store::lock;
+use crate::{Monitor, Settings, Source, Status, Store, SweepError, View};
+
+pub enum Order {
+    /// Sweep now, even while sweeps are disabled.
+    Sweep,
+    Enable(bool),
+    Configure(Box<dyn FnOnce(&mut Settings) + Send>),
+    ZeroTotals,
+    ForgetInactive,
+    /// Those of these LIDs, or all.
+    ForgetRedirections(Option<Vec<Lid>>),
+    ListRedirections(Sender<BTreeMap<Lid, Address>>),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the daemon is stopping")]
+pub struct Stopped;
+
+/// `None` only wakes the daemon. The sender is told once the order has been carried out.
+type Message = Option<(Order, Sender<()>)>;
+
+/// The way to a running daemon, for any thread.
+#[derive(Clone)]
+pub struct Handle {
+    published: Arc<Mutex<(Arc<View>, Status)>>,
+    pub(crate) store: Arc<Mutex<Store>>,
+    messages: Sender<Message>,
+    stop: Arc<AtomicBool>,
+}
+
+impl Handle {
+    pub fn view(&self) -> Arc<View> {
+        lock(&self.published).0.clone()
+    }
+
+    pub fn status(&self) -> Status {
+        lock(&self.published).1.clone()
+    }
+
+    /// Returns when it is done and its result is served, which is after any sweep under way.
+    pub fn order(&self, order: Order) -> Result<(), Stopped> {
+        let (done, wait) = mpsc::channel();
+        self.messages.send(Some((order, done))).map_err(|_| Stopped)?;
+        wait.recv().map_err(|_| Stopped)
+    }
+
+    pub fn stop(&self) {
+        self.stop.store(true, Ordering::Relaxed);
+        // It may have stopped already.
+        let _ = self.messages.send(None);
+    }
+}
+
+pub struct Daemon<S> {
+    monitor: Monitor<S>,
+    handle: Handle,
+    messages: Receiver<Message>,
+    /// When the last sweep began.
+    swept_at: Option<Instant>,
+}
+
+impl<S: Source> Daemon<S> {
+    /// `stop` is set by [`Handle::stop`], for the source to see.
+    pub fn new(monitor: Monitor<S>, stop: Arc<AtomicBool>) -> Self {
+        let (sender, messages) = mpsc::channel();
+        let published = Arc::new(Mutex::new((Arc::new(monitor.view()), monitor.status.clone())));
+        let handle = Handle { published, store: monitor.store().clone(), messages: sender, stop };
+        Self { monitor, handle, messages, swept_at: None }
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
+    /// Runs until it is stopped, or until MADs can no longer be sent.
+    pub fn run(mut self) -> Result<(), SweepError> {
+        let mut result = Ok(());
+        while result.is_ok() && !self.is_stopping() {
+            result = self.step();
+        }
+        self.monitor.save();
+        lock(&self.handle.store).close();
+        if self.is_stopping() { Ok(()) } else { result }
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.handle.stop.load(Ordering::Relaxed)
+    }
+
+    /// Waits for the next sweep or order. Each has its turn, however many of the other are due.
+    fn step(&mut self) -> Result<(), SweepError> {
+        let message = match self.next_sweep() {
+            Some(due) => self.messages.recv_timeout(due.saturating_duration_since(Instant::now())),
+            None => self.messages.recv().map_err(RecvTimeoutError::from),
+        };
+        if let Ok(Some((order, done))) = message {
+            self.obey(order)?;
+            // Whoever asked need not have waited.
+            let _ = done.send(());
+        }
+        match self.next_sweep() {
+            Some(due) if due <= Instant::now() && !self.is_stopping() => self.sweep(),
+            _ => Ok(()),
+        }
+    }
+
+    fn next_sweep(&self) -> Option<Instant> {
+        let sweep_time = self.monitor.settings().perfmgr.sweep_time;
+        let due = self.swept_at.map_or_else(Instant::now, |last| last + sweep_time);
+        self.monitor.status.enabled.then_some(due)
+    }
+
+    fn obey(&mut self, order: Order) -> Result<(), SweepError> {
+        let monitor = &mut self.monitor;
+        match order {
+            Order::Sweep => return self.sweep(),
+            Order::Enable(enabled) => monitor.status.enabled = enabled,
+            Order::Configure(change) => {
+                let mut settings = monitor.settings().clone();
+                change(&mut settings);
+                monitor.configure(settings);
+            }
+            Order::ZeroTotals => monitor.zero_totals(Timestamp::now()),
+            Order::ForgetInactive => monitor.forget_inactive(),
+            Order::ForgetRedirections(only) => {
+                if let Some(redirections) = monitor.source.redirections() {
+                    redirections
+                        .retain(|lid, _| only.as_ref().is_some_and(|only| !only.contains(lid)));
+                }
+            }
+            Order::ListRedirections(list) => {
+                let _ = list.send(monitor.source.redirections().cloned().unwrap_or_default());
+            }
+        }
+        self.publish();
+        Ok(())
+    }
+
+    fn sweep(&mut self) -> Result<(), SweepError> {
+        let started = *self.swept_at.insert(Instant::now());
+        lock(&self.handle.published).1.sweeping = true;
+        let last_error = self.monitor.status.sweep_error.clone();
+        match self.monitor.sweep(Timestamp::now()) {
+            Err(error @ SweepError::Transport(_)) => return Err(error),
+            Err(error) => {
+                if last_error != self.monitor.status.sweep_error {
+                    warn!("the sweep failed, and will be tried again: {error}");
+                }
+                // The last good view stays. What this sweep did read is not saved yet.
+                lock(&self.handle.published).1 = self.monitor.status.clone();
+                return Ok(());
+            }
+            Ok(()) => {}
+        }
+        let (took, allowed) = (started.elapsed(), self.monitor.settings().perfmgr.sweep_time);
+        let status = &mut self.monitor.status;
+        if took > allowed {
+            status.overruns += 1;
+            warn!("the sweep took {took:.2?} of its {allowed:?}, so the next one starts late");
+        }
+        if let Some(sweep) =
+            status.last_sweep.filter(|_| status.sweeps == 1 || last_error.is_some())
+        {
+            info!("read {} in {took:.2?}", model::text::count(sweep.ports, "port"));
+        }
+        self.publish();
+        lock(&self.handle.store).tidy();
+        Ok(())
+    }
+
+    fn publish(&mut self) {
+        if self.monitor.status.sweep_error.is_some() {
+            self.monitor.save();
+        }
+        let new = (Arc::new(self.monitor.view()), self.monitor.status.clone());
+        let old = std::mem::replace(&mut *lock(&self.handle.published), new);
+        // Outside the lock: it can be a hundred megabytes.
+        drop(old);
+    }
+}

@@ -1,0 +1,151 @@
+//! Judges each sweep by the rules of `check`, and follows findings from their start to their end.
+
+use std::collections::BTreeMap;
+
+use checks::fabric::{Review, about_counters, about_errors, judge_stuck};
+use checks::{FabricPort, Finding, Judgement, Severity};
+use jiff::Timestamp;
+use model::fabric::{Link, Silence, Unreachable};
+use model::{Fabric, PortCounters, Rise};
+
+use crate::events::Narrator;
+use crate::view::{Topology, key};
+use crate::{Account, Event, EventKind, Ledger, Settings};
+
+/// The rules see the hardware's counters, as in `check`. Waiting is judged over the last sweep and
+/// errors over the last minutes, which takes a second look if there were any.
+pub(crate) fn judge(
+    fabric: &Fabric,
+    ledger: &Ledger,
+    settings: &Settings,
+    sees_subnet: bool,
+) -> Judgement {
+    let mut fabric = fabric.clone();
+    note_silent_ports(&mut fabric, ledger);
+    let is_ours = |link: &Link| link.ends().any(|end| settings.owns(end.node));
+    let review = |fabric: &Fabric| Review::of(fabric, &settings.links).judgement(is_ours);
+
+    give_counters(&mut fabric, ledger, |account| account.rise);
+    let mut judgement = review(&fabric);
+    judgement.findings.extend(judge_stuck(&fabric, settings.clear));
+    let mut accounts = ledger.present().flat_map(|(_, book)| &book.accounts);
+    if accounts.any(Account::has_recent_errors) {
+        give_counters(&mut fabric, ledger, Account::recent_errors);
+        judgement.findings.retain(|finding| !about_errors(finding));
+        judgement.findings.extend(review(&fabric).findings.into_iter().filter(about_errors));
+    }
+    if !sees_subnet {
+        judgement.findings.retain(about_counters);
+        judgement.not_checked.clear();
+    }
+    judgement.ranked()
+}
+
+fn give_counters(fabric: &mut Fabric, ledger: &Ledger, rise: impl Fn(&Account) -> Option<Rise>) {
+    for node in &mut fabric.nodes {
+        let book = node.guid.and_then(|guid| ledger.book(guid));
+        let Some(book) = book.filter(|book| book.left_at.is_none()) else { continue };
+        for port in &mut node.ports {
+            if let Some(account) = book.account(port.number).filter(|account| account.is_read) {
+                let counters = PortCounters { totals: account.shown, rise: rise(account) };
+                port.counters = Some(Box::new(counters));
+            }
+        }
+    }
+}
+
+fn note_silent_ports(fabric: &mut Fabric, ledger: &Ledger) {
+    let silent = fabric.iter().flat_map(|(id, node)| {
+        let book = node.guid.and_then(|guid| ledger.book(guid));
+        let accounts = book.into_iter().flat_map(|book| &book.accounts);
+        let silent = accounts.filter(|it| it.is_silent && node.port(it.port).is_some());
+        silent.map(move |account| model::fabric::PortId { node: id, port: account.port })
+    });
+    let silent =
+        Vec::from_iter(silent.map(|port| Unreachable { port, silence: Silence::Counters }));
+    if let Some(walk) = &mut fabric.walk {
+        walk.unreachable.extend(silent);
+    }
+}
+
+/// Findings that share a cause are folded and unfolded as their number changes, so what lasts is one
+/// rule broken, this gravely, by one link or by the subnet.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Trouble {
+    place: Place,
+    id: &'static str,
+    severity: Severity,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Link(FabricPort),
+    Elsewhere(String),
+}
+
+#[derive(Default)]
+pub(crate) struct Troubles(BTreeMap<Trouble, Timestamp>);
+
+impl Troubles {
+    /// Gives when each finding began, and tells `changed` of each trouble that started or ended.
+    pub fn follow(
+        &mut self,
+        findings: &[Finding],
+        [before, topology]: [&Topology; 2],
+        now: Timestamp,
+        mut changed: impl FnMut(Severity, Event),
+    ) -> Vec<Timestamp> {
+        let mut ended = std::mem::take(&mut self.0);
+        let narrator = Narrator::new(&topology.fabric, now);
+        let mut since = |finding: &Finding| {
+            let starts = troubles(finding, topology).map(|trouble| {
+                *self.0.entry(trouble).or_insert_with_key(|trouble| {
+                    ended.remove(trouble).unwrap_or_else(|| {
+                        let summary =
+                            format!("{} {}: {}", trouble.severity, trouble.id, said(finding));
+                        let event =
+                            trouble.event(EventKind::FindingStarted, summary, topology, &narrator);
+                        changed(trouble.severity, event);
+                        now
+                    })
+                })
+            });
+            starts.min().unwrap_or(now)
+        };
+        let starts = findings.iter().map(&mut since).collect();
+
+        let narrator = Narrator::new(&before.fabric, now);
+        for (trouble, since) in ended {
+            let lasted = jiff::SignedDuration::from_secs(now.duration_since(since).as_secs());
+            let summary = format!("{} {}, after {lasted:#}", trouble.severity, trouble.id);
+            let event = trouble.event(EventKind::FindingEnded, summary, before, &narrator);
+            changed(trouble.severity, event);
+        }
+        starts
+    }
+}
+
+impl Trouble {
+    fn event(&self, kind: EventKind, summary: String, topology: &Topology, by: &Narrator) -> Event {
+        match &self.place {
+            Place::Link(port) => match topology.link(*port) {
+                Some(link) => by.link(kind, link.near.id, summary),
+                None => by.general(kind, format!("{}:{}", port.guid, port.port), summary),
+            },
+            Place::Elsewhere(subject) => by.general(kind, subject.clone(), summary),
+        }
+    }
+}
+
+fn troubles<'a>(finding: &'a Finding, topology: &'a Topology) -> impl Iterator<Item = Trouble> {
+    let links = topology.links_of(finding).filter_map(|link| key(link.near));
+    let elsewhere = finding.ports.is_empty().then(|| Place::Elsewhere(finding.subject.clone()));
+    let trouble = |place| Trouble { place, id: finding.id, severity: finding.severity };
+    links.map(Place::Link).chain(elsewhere).map(trouble)
+}
+
+/// A shared finding's summary, as it applies to one of its links.
+fn said(finding: &Finding) -> String {
+    let summary = finding.summary.replacen("Each of these links", "This link", 1);
+    summary.replacen("Each of these ports", "This port", 1)
+}

@@ -1,0 +1,82 @@
+//! `/history` and `/events`, from the store.
+
+use checks::FabricPort;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::shapes::{PortName, link_id, ordered_ends};
+use super::{Answer, Json, Refusal, limited, links};
+use crate::store::{Burst, Point, lock};
+use crate::view::key;
+use crate::{About, Event, Handle, View};
+
+const EVENTS_OF_A_LINK: usize = 100;
+
+pub fn of_link(daemon: &Handle, query: links::One) -> Answer {
+    #[derive(Serialize)]
+    struct Report<'a> {
+        id: Option<String>,
+        ends: Vec<End<'a>>,
+        events: Vec<Event>,
+    }
+    #[derive(Serialize)]
+    struct End<'a> {
+        #[serde(flatten)]
+        name: PortName<'a>,
+        points: Vec<Point>,
+        bursts: Vec<Burst>,
+    }
+
+    let view = daemon.view();
+    let link = view.fabric().link(super::port(&view, &query.port)?);
+    let store = lock(&daemon.store);
+    let mut ends = Vec::new();
+    for (end, port) in ordered_ends(&link).filter_map(|end| Some((end, key(end)?))) {
+        ends.push(End {
+            name: end.into(),
+            points: store.history(port)?,
+            bursts: store.bursts(port)?,
+        });
+    }
+    // The switch's end stays while hosts are moved and replaced.
+    let events = key(link.switch_end()).map(|it| store.events(About::Port(it), EVENTS_OF_A_LINK));
+    drop(store);
+    Ok(Json::of(Report {
+        id: link_id(&link),
+        ends,
+        events: events.transpose()?.unwrap_or_default(),
+    }))
+}
+
+#[derive(Deserialize)]
+pub struct Events {
+    node: Option<String>,
+    port: Option<String>,
+    limit: Option<usize>,
+}
+
+pub fn events(daemon: &Handle, query: Events) -> Answer {
+    let (about, limit) = (about(&daemon.view(), &query)?, limited(query.limit, 100)?);
+    let events = lock(&daemon.store).events(about, limit)?;
+    Ok(Json::of(json!({ "events": events })))
+}
+
+/// A whole GUID is taken as it is, since its node may have left.
+fn about(view: &View, query: &Events) -> Result<About, Refusal> {
+    let guid = |text: &str| text.parse().ok().filter(|_| text.len() >= 16);
+    let unknown = || Refusal::not_found("that node has no GUID");
+    match (&query.port, &query.node) {
+        (Some(wanted), _) => {
+            let written = wanted.rsplit_once(':').and_then(|(node, port)| {
+                Some(FabricPort { guid: guid(node)?, port: port.parse().ok()? })
+            });
+            let found = || key(view.fabric().end(super::port(view, wanted)?)).ok_or_else(unknown);
+            written.map_or_else(found, Ok).map(About::Port)
+        }
+        (None, Some(wanted)) => {
+            let found = || view.fabric()[super::node(view, wanted)?].guid.ok_or_else(unknown);
+            guid(wanted).map_or_else(found, Ok).map(About::Node)
+        }
+        (None, None) => Ok(About::Anything),
+    }
+}

@@ -1,0 +1,94 @@
+//! The metrics about findings and about the daemon itself.
+
+use checks::Severity;
+use itertools::Itertools;
+
+use super::Lines;
+use crate::{Status, View};
+
+/// Each is a series, and one cause can give a finding on every link.
+const MOST_LINK_FINDINGS: usize = 1000;
+
+pub fn write(lines: &mut Lines, status: &Status, view: &View) {
+    lines.heading("ibscope_build_info", "The version, and how the daemon runs.");
+    let (version, shard) = (&env!("CARGO_PKG_VERSION"), &view.settings.shard);
+    let mode = if status.local { "local" } else { "fabric" };
+    let labels: super::Labels = &[
+        ("version", version),
+        ("mode", &mode),
+        ("shard", shard),
+        ("simulated", &status.simulated),
+    ];
+    lines.sample("ibscope_build_info", labels, 1);
+    write_sweeps(lines, status, view);
+    write_findings(lines, view);
+}
+
+fn write_sweeps(lines: &mut Lines, status: &Status, view: &View) {
+    let mut one = |name: &str, help, value: f64| {
+        let name = format!("ibscope_{name}");
+        lines.heading(&name, help);
+        lines.sample(&name, &[], value);
+    };
+    let (sweep_time, cost) = (view.settings.perfmgr.sweep_time, &status.cost);
+    let is_healthy = status.complaint(sweep_time).is_none();
+    one("healthy", "Whether sweeps succeed and the data is current.", f64::from(is_healthy));
+    one("sweep_interval_seconds", "The time from one sweep to the next.", sweep_time.as_secs_f64());
+    if status.persistent {
+        one("state_saving", "Whether the last save succeeded.", status.save_error.is_none().into());
+    }
+    for (name, help, count) in [
+        ("sweeps_total", "Sweeps that succeeded.", status.sweeps),
+        ("sweep_failures_total", "Sweeps that failed.", status.failed_sweeps),
+        ("sweep_overruns_total", "Sweeps that delayed the next.", status.overruns),
+        ("discoveries_total", "Walks of the whole subnet.", cost.discoveries),
+        ("performance_mads_total", "Performance MADs sent.", cost.performance_mads),
+        ("discovery_mads_total", "SMPs sent to follow the subnet.", cost.discovery_mads),
+        ("lost_mads_total", "MADs that had no reply.", cost.lost_mads),
+        ("port_clears_total", "Ports on which counters were cleared.", cost.cleared_ports),
+    ] {
+        one(name, help, count as f64);
+    }
+    if let Some(sweep) = status.last_sweep {
+        let at = sweep.at.as_millisecond() as f64 / 1e3;
+        one("last_sweep_timestamp_seconds", "When the last good sweep began.", at);
+        one("last_sweep_duration_seconds", "How long it took.", sweep.seconds);
+        one("ports", "The ports that it read.", sweep.ports as f64);
+        one(
+            "silent_ports",
+            "The ports that did not give it their counters.",
+            sweep.silent_ports as f64,
+        );
+    }
+}
+
+fn write_findings(lines: &mut Lines, view: &View) {
+    let findings = view.findings();
+    lines.heading("ibscope_findings", "Findings that stand, by severity.");
+    for severity in [Severity::Error, Severity::Warning, Severity::Note] {
+        let count = findings.iter().filter(|finding| finding.severity == severity).count();
+        lines.sample("ibscope_findings", &[("severity", &severity)], count);
+    }
+
+    let help = "A finding that stands, once for each of its links. Notes have no link.";
+    lines.heading("ibscope_finding", help);
+    let places = findings.iter().flat_map(|finding| {
+        let links = view.links_of(finding).filter(|_| finding.severity > Severity::Note);
+        let has_none = finding.ports.is_empty() || finding.severity == Severity::Note;
+        let links = links.map(Some).take(MOST_LINK_FINDINGS).chain(has_none.then_some(None));
+        links.map(move |link| (finding, link))
+    });
+    let places = places.unique_by(|(it, link)| (it.id, it.severity, link.map(|link| link.near.id)));
+    for (finding, link) in places {
+        let (id, severity) = (&finding.id, &finding.severity);
+        let Some((link, guid)) = link.and_then(|link| Some((link, link.near.guid()?))) else {
+            lines.sample("ibscope_finding", &[("id", id), ("severity", severity)], 1);
+            continue;
+        };
+        let name = link.ends().map(|end| view.fabric().port_name(end.id)).join(" <-> ");
+        let port = &link.near.id.port;
+        let labels: super::Labels =
+            &[("id", id), ("severity", severity), ("guid", &guid), ("port", port), ("link", &name)];
+        lines.sample("ibscope_finding", labels, 1);
+    }
+}

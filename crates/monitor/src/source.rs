@@ -1,0 +1,78 @@
+//! Where counters come from: a subnet, or this host's sysfs.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fabric::DiscoverError;
+use mad::Address;
+use model::{Fabric, Lid};
+use serde::Serialize;
+
+use crate::{Ledger, Settings};
+
+pub trait Source {
+    /// The clock by which readings are timed.
+    fn clock(&self) -> Duration;
+
+    /// Reads every watched port into the ledger, and gives the fabric as it now is, without
+    /// counters. While that is unchanged it is the same allocation.
+    fn read(
+        &mut self,
+        ledger: &mut Ledger,
+        settings: &Settings,
+        cost: &mut Cost,
+    ) -> Result<Arc<Fabric>, SweepError>;
+
+    /// Clears the counters that near their maximum, and gives how many ports that was.
+    fn clear(&mut self, _: &mut Ledger, _: &mut Cost) -> Result<usize, SweepError> {
+        Ok(0)
+    }
+
+    /// Takes new settings, and looks at everything afresh in the next sweep.
+    fn configure(&mut self, _: &Settings) {}
+
+    /// Where performance agents have asked to be addressed.
+    fn redirections(&mut self) -> Option<&mut BTreeMap<Lid, Address>> {
+        None
+    }
+
+    /// Whether it sees whole links, and not one host's ends of them.
+    fn sees_subnet(&self) -> bool;
+}
+
+/// What a sweep asked of the fabric.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Cost {
+    pub performance_mads: u64,
+    /// SMPs: the checks that nothing has changed, and any walk of the subnet.
+    pub discovery_mads: u64,
+    pub discovery_seconds: f64,
+    /// Walks of the whole subnet.
+    pub discoveries: u64,
+    pub lost_mads: u64,
+    pub cleared_ports: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SweepError {
+    /// The only one that the next sweep cannot mend.
+    #[error("cannot exchange MADs: {0}")]
+    Transport(#[from] io::Error),
+    #[error(transparent)]
+    Discovery(DiscoverError),
+    #[error("the local port has no link to the subnet")]
+    CutOff,
+    #[error("there is no RDMA device with a GUID in sys/class/infiniband")]
+    NoDevice,
+}
+
+impl From<DiscoverError> for SweepError {
+    fn from(error: DiscoverError) -> Self {
+        match error {
+            DiscoverError::Transport(error) => Self::Transport(error),
+            other => Self::Discovery(other),
+        }
+    }
+}

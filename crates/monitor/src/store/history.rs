@@ -1,0 +1,128 @@
+//! A bounded history of traffic, waiting and errors.
+//!
+//! Each sweep stores totals, not rates. Old sweeps are thinned out by deleting them, and the
+//! difference between any two that remain is still exact.
+
+use checks::FabricPort;
+use itertools::Itertools;
+use jiff::Timestamp;
+use model::{Counter, Gbps};
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::{Deserialize, Serialize};
+
+use super::{Result, Store, damaged, signed, time};
+use crate::{Account, Ledger};
+
+/// For each level, the milliseconds between its sweeps and how many are kept: every sweep for 60
+/// sweeps, one in five minutes for four hours, and one in two hours for a week.
+const LEVELS: [(i64, usize); 3] = [(1, 60), (300_000, 48), (7_200_000, 84)];
+
+/// One node in one sweep.
+#[derive(Serialize, Deserialize)]
+struct Sample {
+    /// When it was read, which is some way into the sweep.
+    at: i64,
+    ports: Vec<(u8, Totals)>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Totals {
+    sent: Option<u64>,
+    received: Option<u64>,
+    waited: Option<u64>,
+    errors: Option<u64>,
+}
+
+impl From<&Account> for Totals {
+    /// A counter that is stuck would be drawn as a port that stands still.
+    fn from(account: &Account) -> Self {
+        let moving = |c| account.totals.get(c).filter(|_| !account.shown.saturated().contains(c));
+        Self {
+            sent: moving(Counter::XmitData),
+            received: moving(Counter::RcvData),
+            waited: moving(Counter::XmitWait),
+            errors: crate::account::link_errors(&account.totals),
+        }
+    }
+}
+
+/// A port over the `seconds` that end `at`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Point {
+    pub at: Timestamp,
+    pub seconds: f64,
+    pub transmit_gbps: Option<Gbps>,
+    pub receive_gbps: Option<Gbps>,
+    pub wait_ticks_per_second: Option<f64>,
+    pub errors: Option<u64>,
+}
+
+pub fn save(database: &Connection, ledger: &Ledger) -> Result<()> {
+    let now = ledger.now.as_millisecond();
+    let latest = "SELECT at FROM sweeps ORDER BY id DESC LIMIT 1";
+    let latest: Option<i64> = database.query_row(latest, [], |row| row.get(0)).optional()?;
+    let opens_period = |(period, _): &(i64, _)| latest.is_none_or(|at| at / period != now / period);
+    let level = LEVELS.iter().rposition(opens_period).unwrap_or(0);
+    database.execute("INSERT INTO sweeps VALUES (NULL, ?, ?)", params![now, level])?;
+    let sweep = database.last_insert_rowid();
+    thin_out(database)?;
+
+    let mut add = database.prepare_cached("INSERT INTO samples VALUES (?, ?, ?)")?;
+    for (guid, book) in ledger.present() {
+        let read = || book.accounts.iter().filter(|account| account.is_read && !account.is_silent);
+        let Some(watch) = read().find_map(|account| account.watch.as_ref()) else { continue };
+        let sample = Sample {
+            at: now + watch.last_read.saturating_sub(ledger.clock).as_millis() as i64,
+            ports: read().map(|account| (account.port.0, account.into())).collect(),
+        };
+        add.execute(params![sweep, signed(guid), postcard::to_stdvec(&sample).map_err(damaged)?])?;
+    }
+    Ok(())
+}
+
+fn thin_out(database: &Connection) -> Result<()> {
+    let mut all = database.prepare_cached("SELECT id, level FROM sweeps ORDER BY id DESC")?;
+    let sweeps: Vec<(i64, usize)> = all.query_map([], |row| row.try_into())?.try_collect()?;
+    let mut newer = [0; LEVELS.len()];
+    for (id, level) in sweeps {
+        newer.iter_mut().take(level + 1).for_each(|count| *count += 1);
+        if newer.iter().zip(LEVELS).take(level + 1).all(|(count, (_, most))| *count > most) {
+            database.execute("DELETE FROM samples WHERE sweep = ?", [id])?;
+            database.execute("DELETE FROM sweeps WHERE id = ?", [id])?;
+        }
+    }
+    Ok(())
+}
+
+impl Store {
+    /// The oldest first.
+    pub fn history(&self, port: FabricPort) -> Result<Vec<Point>> {
+        let mut query = self.database.prepare_cached(
+            "SELECT ports FROM sweeps CROSS JOIN samples ON sweep = id AND guid = ? ORDER BY id",
+        )?;
+        let samples = query.query_and_then([signed(port.guid)], |row| -> Result<_> {
+            let sample: Sample =
+                postcard::from_bytes(&row.get::<_, Vec<u8>>(0)?).map_err(damaged)?;
+            let totals = sample.ports.iter().find(|(number, _)| *number == port.port.0);
+            let at = time(sample.at)?;
+            Ok(totals.map(|(_, totals)| (at, *totals)))
+        })?;
+        let samples: Vec<_> = samples.flatten_ok().try_collect()?;
+        Ok(samples.into_iter().tuple_windows().filter_map(|(from, to)| point(from, to)).collect())
+    }
+}
+
+fn point((since, old): (Timestamp, Totals), (at, new): (Timestamp, Totals)) -> Option<Point> {
+    let seconds = Some(at.duration_since(since).as_secs_f64()).filter(|seconds| *seconds > 0.0)?;
+    let rise = |old: Option<u64>, new: Option<u64>| new?.checked_sub(old?);
+    let rate = |old, new| Some(rise(old, new)? as f64 / seconds);
+    let gbps = |old, new| Some(Gbps::from_bytes_per_second(rate(old, new)? * 4.0));
+    Some(Point {
+        at,
+        seconds,
+        transmit_gbps: gbps(old.sent, new.sent),
+        receive_gbps: gbps(old.received, new.received),
+        wait_ticks_per_second: rate(old.waited, new.waited).map(f64::round),
+        errors: rise(old.errors, new.errors),
+    })
+}

@@ -1,0 +1,143 @@
+//! What one sweep left: the state that every output is made from.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use axum::body::Bytes;
+use checks::{FabricPort, Finding, Judgement, Severity};
+use itertools::Itertools;
+use jiff::Timestamp;
+use model::fabric::{End, Link, NodeId, PortId};
+use model::{Fabric, Guid};
+use rustc_hash::FxHashMap;
+
+use crate::ledger::Books;
+use crate::{Account, Book, Settings};
+
+/// A fabric without counters, whose nodes can be found by GUID.
+#[derive(Debug, Default)]
+pub(crate) struct Topology {
+    pub fabric: Arc<Fabric>,
+    /// It rises whenever the fabric changes.
+    pub version: u64,
+    pub switches: usize,
+    pub cables: usize,
+    places: BTreeMap<Guid, NodeId>,
+}
+
+impl Topology {
+    pub fn new(fabric: Arc<Fabric>, version: u64) -> Self {
+        let places = fabric.iter().filter_map(|(id, node)| Some((node.guid?, id))).collect();
+        let switches = fabric.nodes.iter().filter(|node| node.is_switch()).count();
+        Self { cables: fabric.cables().count(), fabric, version, switches, places }
+    }
+
+    pub fn node(&self, guid: Guid) -> Option<NodeId> {
+        self.places.get(&guid).copied()
+    }
+
+    /// In the order of their GUIDs.
+    pub fn nodes_from(&self, first: Guid) -> impl Iterator<Item = (Guid, NodeId)> {
+        self.places.range(first..).map(|(guid, id)| (*guid, *id))
+    }
+
+    pub fn port(&self, port: FabricPort) -> Option<PortId> {
+        let id = PortId { node: self.node(port.guid)?, port: port.port };
+        self.fabric.port(id).map(|_| id)
+    }
+
+    pub fn link(&self, port: FabricPort) -> Option<Link<'_>> {
+        self.port(port).map(|id| self.fabric.link(id))
+    }
+
+    /// Each link that the finding is about, once, as seen from its first end.
+    pub fn links_of<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = Link<'a>> {
+        let firsts = finding.ports.iter().filter_map(|port| Some(first_end(&self.link(*port)?).id));
+        firsts.unique().map(|id| self.fabric.link(id))
+    }
+}
+
+pub(crate) fn key(end: End) -> Option<FabricPort> {
+    Some(FabricPort { guid: end.node.guid?, port: end.id.port })
+}
+
+/// The end by which a link is known, from whichever end it was reached.
+pub(crate) fn first_end<'a>(link: &Link<'a>) -> End<'a> {
+    link.ends().min_by_key(|end| (end.node.is_switch(), key(*end))).unwrap_or(link.near)
+}
+
+#[derive(Debug, Default)]
+pub struct View {
+    /// When its sweep began; `None` before the first.
+    pub at: Option<Timestamp>,
+    pub settings: Arc<Settings>,
+    pub(crate) topology: Arc<Topology>,
+    pub(crate) books: Books,
+    pub(crate) verdict: Arc<Verdict>,
+    /// The answer to `/api/v1/map`, once it has been asked for.
+    pub(crate) map: OnceLock<Bytes>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Verdict {
+    pub judgement: Judgement,
+    /// When each finding began.
+    pub since: Vec<Timestamp>,
+    /// The places of each port's findings, the gravest first.
+    by_port: FxHashMap<FabricPort, Vec<usize>>,
+}
+
+impl Verdict {
+    pub fn new(judgement: Judgement, since: Vec<Timestamp>) -> Self {
+        let mut by_port: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (place, finding) in judgement.findings.iter().enumerate() {
+            finding.ports.iter().for_each(|port| by_port.entry(*port).or_default().push(place));
+        }
+        Self { judgement, since, by_port }
+    }
+}
+
+impl View {
+    pub fn fabric(&self) -> &Fabric {
+        &self.topology.fabric
+    }
+
+    /// Ranked.
+    pub fn findings(&self) -> &[Finding] {
+        &self.verdict.judgement.findings
+    }
+
+    /// By GUID, those of nodes that have left included.
+    pub fn books(&self) -> impl Iterator<Item = (Guid, &Book)> {
+        self.books.iter().map(|(guid, book)| (*guid, &**book))
+    }
+
+    pub fn account(&self, port: FabricPort) -> Option<&Account> {
+        self.books.get(&port.guid)?.account(port.port)
+    }
+
+    /// `None` unless the port is watched.
+    pub(crate) fn account_of(&self, end: End) -> Option<&Account> {
+        self.watched(end.node.guid?)?.account(end.id.port)
+    }
+
+    pub(crate) fn watched(&self, guid: Guid) -> Option<&Book> {
+        self.books.get(&guid).map(Arc::as_ref).filter(|book| book.left_at.is_none())
+    }
+
+    pub(crate) fn links_of<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = Link<'a>> {
+        self.topology.links_of(finding)
+    }
+
+    /// The places in [`View::findings`] of those about these ports, perhaps more than once.
+    pub(crate) fn findings_of<'a>(
+        &self,
+        ends: impl Iterator<Item = End<'a>>,
+    ) -> impl Iterator<Item = usize> {
+        ends.filter_map(|end| self.verdict.by_port.get(&key(end)?)).flatten().copied()
+    }
+
+    pub(crate) fn worst<'a>(&self, ends: impl Iterator<Item = End<'a>>) -> Option<Severity> {
+        self.findings_of(ends).min().map(|place| self.findings()[place].severity)
+    }
+}

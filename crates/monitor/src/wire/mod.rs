@@ -1,0 +1,238 @@
+//! A subnet's counters, read by MADs.
+//!
+//! Counters are asked for by LID, and a reply does not say whose they are. So a reading counts only
+//! if its LID led to the same node before and after it. That check also notices nodes that have
+//! gone or moved, and the subnet is walked again only when something has.
+
+mod clear;
+mod notice;
+mod read;
+mod stoppable;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use checks::FabricPort;
+use fabric::{CounterReader, Detail, Reading, Subnet};
+use itertools::Itertools;
+use mad::{Address, Client, Transport};
+use model::fabric::PortId;
+use model::{Counter, Counters, Fabric, Lid, PortState};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Cost, Ledger, Settings, Source, SweepError};
+use notice::Identity;
+
+pub use stoppable::Stoppable;
+
+/// Some changes show in no cheap check: a new description, a subnet manager that has died.
+const WALK_AT_LEAST_EVERY: Duration = Duration::from_secs(600);
+/// A node that stays silent is looked for this often, and not in every sweep.
+const SEEK_THE_SILENT_EVERY: Duration = Duration::from_secs(60);
+
+pub struct Wire<T> {
+    pub client: Client<T>,
+    reader: CounterReader,
+    subnet: Subnet,
+    fabric: Arc<Fabric>,
+    /// The watched ports. Those of one LID are next to each other.
+    targets: Arc<[Target]>,
+    /// `None` when a walk is wanted.
+    walked_at: Option<Duration>,
+    /// The LIDs that did not answer in the last sweep.
+    silent: FxHashSet<Lid>,
+    /// For each switch, a sum of its error counters that its ports' accounts are level with.
+    sums: FxHashMap<Lid, Counters>,
+    sweeps: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Target {
+    id: PortId,
+    key: FabricPort,
+    lid: Lid,
+    is_down: bool,
+}
+
+fn by_lid(targets: &[Target]) -> impl Iterator<Item = &[Target]> {
+    targets.chunk_by(|a, b| a.lid == b.lid)
+}
+
+impl<T: Transport + 'static> Wire<T> {
+    pub fn new(transport: T, settings: &Settings) -> Self {
+        Self {
+            client: Client::new(transport, settings.mad),
+            reader: CounterReader::default(),
+            subnet: Subnet::default(),
+            fabric: Arc::default(),
+            targets: Arc::default(),
+            walked_at: None,
+            silent: FxHashSet::default(),
+            sums: FxHashMap::default(),
+            sweeps: 0,
+        }
+    }
+
+    fn walk(
+        &mut self,
+        ledger: &mut Ledger,
+        settings: &Settings,
+        cost: &mut Cost,
+    ) -> Result<(), SweepError> {
+        self.walked_at = None;
+        cost.discoveries += 1;
+        let mut subnet =
+            self.rediscovering(cost, |wire| fabric::discover(&mut wire.client, Detail::Ports))?;
+        // Every other node has not left; we have.
+        if subnet.fabric.nodes.len() < 2 {
+            return Err(SweepError::CutOff);
+        }
+        settings.names.apply(&mut subnet.fabric);
+        let fabric = &subnet.fabric;
+
+        // Twins would share one account, and take each other's counts for clears.
+        let twins: FxHashSet<_> = fabric.nodes.iter().map(|node| node.guid).duplicates().collect();
+        let watched = |node: &model::fabric::Node| {
+            node.guid.filter(|_| settings.watches(node) && !twins.contains(&node.guid))
+        };
+        ledger.follow(fabric.nodes.iter().filter_map(|node| Some((watched(node)?, node))));
+        let targets = fabric::counted_ports(fabric).into_iter().filter_map(|(id, lid)| {
+            let key = FabricPort { guid: watched(&fabric[id.node])?, port: id.port };
+            Some(Target { id, key, lid, is_down: fabric[id].state == Some(PortState::Down) })
+        });
+        let targets: Arc<[Target]> = targets.collect();
+
+        let holder = |ports: &[Target]| (ports[0].lid, ports[0].key);
+        let holders: FxHashSet<_> = by_lid(&targets).map(holder).collect();
+        for old in by_lid(&self.targets.clone()).filter(|old| !holders.contains(&holder(old))) {
+            self.forget(old[0].lid);
+        }
+        if *self.fabric != subnet.fabric {
+            self.fabric = Arc::new(subnet.fabric.clone());
+        }
+        (self.subnet, self.targets, self.walked_at) = (subnet, targets, Some(self.clock()));
+        Ok(())
+    }
+
+    /// Drops what was learnt of whichever node had this LID.
+    fn forget(&mut self, lid: Lid) {
+        self.reader.forget(lid);
+        self.sums.remove(&lid);
+        self.client.redirections().remove(&lid);
+    }
+
+    /// Enters the readings that are proved to be their ports', and gives the other LIDs.
+    fn enter(
+        &mut self,
+        targets: &[Target],
+        readings: &[Reading],
+        ledger: &mut Ledger,
+        cost: &mut Cost,
+    ) -> io::Result<FxHashMap<Lid, Identity>> {
+        let doubts = self.rediscovering(cost, |wire| wire.check_identities(targets))?;
+        let unanswered = Reading { failure: Some(mad::Failure::Silent), ..Reading::default() };
+        let mut rest = readings;
+        for node in by_lid(targets) {
+            let doubt = doubts.get(&node[0].lid);
+            let readings = rest.split_off(..node.len()).expect("each target has a reading");
+            let ports = node.iter().map(|target| target.key.port).zip(readings);
+            let believed = |(port, read)| (port, if doubt.is_some() { &unanswered } else { read });
+            ledger.record(node[0].key.guid, ports.map(believed));
+            if doubt.is_some() {
+                self.forget(node[0].lid);
+            }
+        }
+        Ok(doubts)
+    }
+
+    fn sweep(
+        &mut self,
+        ledger: &mut Ledger,
+        settings: &Settings,
+        cost: &mut Cost,
+    ) -> Result<(), SweepError> {
+        self.sweeps += 1;
+        let since_walk = self.walked_at.map_or(Duration::MAX, |at| self.clock() - at);
+        let is_due = since_walk >= WALK_AT_LEAST_EVERY;
+        if is_due {
+            self.walk(ledger, settings, cost)?;
+        }
+        let targets = self.targets.clone();
+        let doubts = self.read_ports(&targets, ledger, settings, cost)?;
+
+        let is_news = |(lid, identity): (&Lid, &Identity)| match identity {
+            Identity::Other => true,
+            Identity::Silent if is_due => false,
+            Identity::Silent => !self.silent.contains(lid) || since_walk >= SEEK_THE_SILENT_EVERY,
+        };
+        let mut has_changed = doubts.iter().any(is_news);
+        self.silent = doubts.into_keys().collect();
+        if !has_changed && !is_due {
+            let fell = |t: &&Target| ledger.errors.contains_key(&(t.key, Counter::LinkDowned));
+            let bounced = Vec::from_iter(targets.iter().filter(fell).map(|target| target.id));
+            has_changed = self.rediscovering(cost, |wire| wire.links_have_changed(&bounced))?;
+        }
+        if has_changed {
+            self.walk(ledger, settings, cost)?;
+            let is_unread = |t: &Target| ledger.account(t.key).is_none_or(|it| !it.is_read);
+            let unread = by_lid(&self.targets).filter(|node| node.iter().all(is_unread));
+            let unread = Vec::from_iter(unread.flatten().copied());
+            self.silent = self.read_ports(&unread, ledger, settings, cost)?.into_keys().collect();
+        }
+        Ok(())
+    }
+
+    /// Runs `work`, and counts its MADs and time as rediscovery.
+    fn rediscovering<R>(&mut self, cost: &mut Cost, work: impl FnOnce(&mut Self) -> R) -> R {
+        let (sent, started) = (self.client.tally().sent, self.clock());
+        let result = work(self);
+        cost.discovery_mads += self.client.tally().sent - sent;
+        cost.discovery_seconds += (self.clock() - started).as_secs_f64();
+        result
+    }
+
+    /// Runs `work`, and counts the MADs that it sent for counters, and all that were lost.
+    fn counting<R>(&mut self, cost: &mut Cost, work: impl FnOnce(&mut Self, &mut Cost) -> R) -> R {
+        let (before, for_discovery) = (self.client.tally(), cost.discovery_mads);
+        let result = work(self, cost);
+        let after = self.client.tally();
+        cost.performance_mads += after.sent - before.sent - (cost.discovery_mads - for_discovery);
+        cost.lost_mads += after.lost - before.lost;
+        result
+    }
+}
+
+impl<T: Transport + 'static> Source for Wire<T> {
+    fn clock(&self) -> Duration {
+        self.client.transport.now()
+    }
+
+    fn read(
+        &mut self,
+        ledger: &mut Ledger,
+        settings: &Settings,
+        cost: &mut Cost,
+    ) -> Result<Arc<Fabric>, SweepError> {
+        self.counting(cost, |wire, cost| wire.sweep(ledger, settings, cost))?;
+        Ok(self.fabric.clone())
+    }
+
+    fn clear(&mut self, ledger: &mut Ledger, cost: &mut Cost) -> Result<usize, SweepError> {
+        Ok(self.counting(cost, |wire, cost| wire.clear_nearly_full(ledger, cost))?)
+    }
+
+    fn configure(&mut self, settings: &Settings) {
+        self.client.configure(settings.mad);
+        (self.reader, self.sums, self.walked_at) = Default::default();
+    }
+
+    fn redirections(&mut self) -> Option<&mut BTreeMap<Lid, Address>> {
+        Some(self.client.redirections())
+    }
+
+    fn sees_subnet(&self) -> bool {
+        true
+    }
+}

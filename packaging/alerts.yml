@@ -1,0 +1,78 @@
+# Prometheus alert rules for `ibscope serve`, scraped as the job "ibscope".
+groups:
+  - name: ibscope-fabric
+    rules:
+      # Both shards of a link report it, hence the max. `ibscope explain ID` gives a finding's fix.
+      - alert: InfinibandError
+        expr: max by (id, guid, port, link) (ibscope_finding{severity="error"})
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $labels.id }} on {{ or $labels.link "the subnet" }}'
+          description: Traffic cannot flow, or is being lost. Run `ibscope explain {{ $labels.id }}`.
+
+      - alert: InfinibandWarning
+        expr: max by (id, guid, port, link) (ibscope_finding{severity="warning", id!="link.congested"})
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.id }} on {{ or $labels.link "the subnet" }}'
+          description: This costs bandwidth or reliability. Run `ibscope explain {{ $labels.id }}`.
+
+      # Congestion comes and goes with jobs, and spreads from one cause to many links.
+      - alert: InfinibandCongested
+        expr: count(max by (guid, port) (ibscope_finding{severity="warning", id="link.congested"}))
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Congested links for half an hour: {{ $value }}'
+          description: Follow the waiting ports downstream. Run `ibscope explain link.congested`.
+
+      - alert: InfinibandCountersSaturated
+        expr: count by (job, instance) (ibscope_port_saturated{counter!="transmit_wait"})
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: 'Counters stuck at their maximum: {{ $value }}'
+          description: They count nothing more. Run `ibscope explain counter.saturated`.
+
+  - name: ibscope-daemon
+    rules:
+      - alert: IbscopeDown
+        expr: up{job="ibscope"} == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: ibscope on {{ $labels.instance }} does not answer
+
+      - alert: IbscopeNotSweeping
+        expr: ibscope_healthy == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: ibscope on {{ $labels.instance }} serves old data
+          description: Its /healthz says why.
+
+      - alert: IbscopeNotSaving
+        expr: ibscope_state_saving == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: ibscope on {{ $labels.instance }} cannot save its state
+          description: Make room on its disk before restarting it.
+
+      - alert: IbscopeSweepsOverrun
+        expr: increase(ibscope_sweep_overruns_total[30m]) > 0.5 * increase(ibscope_sweeps_total[30m])
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: Most sweeps on {{ $labels.instance }} take longer than --sweep-time
+          description: Raise --sweep-time or --window, or split the fabric with --shard.

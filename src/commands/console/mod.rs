@@ -1,0 +1,110 @@
+//! `console`: OpenSM's `portstatus` and `perfmgr` commands, for a running `serve`.
+
+mod counters;
+mod perfmgr;
+mod socket;
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use checks::fabric::Review;
+use clap::Parser;
+use model::fabric::NodeKind;
+use monitor::Handle;
+
+use crate::output::{print_bytes, tell};
+use crate::render::Page;
+
+pub use socket::Socket;
+
+pub const USUAL_STATE: &str = "/var/lib/ibscope";
+
+/// Give a running `serve` OpenSM's console commands: portstatus and perfmgr
+#[derive(clap::Args)]
+pub struct Args {
+    /// The state folder of the daemon
+    #[arg(long, value_name = "DIR", default_value = USUAL_STATE)]
+    state: PathBuf,
+
+    /// Such as `perfmgr print_errors`, or `help`. With none, commands are read from standard input
+    #[arg(value_name = "COMMAND", trailing_var_arg = true)]
+    words: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        if !self.words.is_empty() {
+            return socket::ask(&self.state, &self.words.join(" ")).map(|()| ExitCode::SUCCESS);
+        }
+        socket::ask(&self.state, "")?;
+        let is_typed = io::stdin().is_terminal();
+        let prompt = || print_bytes(if is_typed { b"ibscope $ " } else { b"" });
+        let mut status = ExitCode::SUCCESS;
+        prompt()?;
+        for line in io::stdin().lock().lines() {
+            let line = line?;
+            if ["quit", "exit"].contains(&line.trim()) {
+                break;
+            }
+            if let Err(error) = socket::ask(&self.state, &line) {
+                tell(&format!("{error:#}"));
+                status = if is_typed { status } else { crate::FAILED.into() };
+            }
+            prompt()?;
+        }
+        Ok(status)
+    }
+}
+
+#[derive(Parser)]
+#[command(multicall = true, disable_help_flag = true, term_width = 100)]
+#[command(help_template = "{subcommands}\n  quit        Leave the console")]
+enum Line {
+    /// Count ports by state, width and speed, and list those that run wrong
+    Portstatus {
+        /// ca, switch or router
+        kind: Option<NodeKind>,
+    },
+    /// Show the performance manager's state, or give it a command
+    #[command(visible_alias = "pm")]
+    Perfmgr {
+        #[command(subcommand)]
+        command: Option<perfmgr::Command>,
+    },
+}
+
+/// Carries out one line, inside the daemon.
+fn obey(line: &str, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
+    if line.trim().is_empty() {
+        return Ok(());
+    }
+    match Line::try_parse_from(line.split_whitespace()) {
+        Ok(Line::Portstatus { kind }) => port_status(kind, daemon, out),
+        Ok(Line::Perfmgr { command: Some(command) }) => command.obey(daemon, state, out),
+        Ok(Line::Perfmgr { command: None }) => Ok(perfmgr::show_state(daemon, out)?),
+        Err(help) if !help.use_stderr() => Ok(write!(out, "{help}")?),
+        Err(error) => {
+            let error = error.to_string();
+            let first =
+                error.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            bail!("{first}. `help` and `help perfmgr` list the commands.")
+        }
+    }
+}
+
+fn port_status(kind: Option<NodeKind>, daemon: &Handle, out: &mut dyn Write) -> Result<()> {
+    let (view, status) = (daemon.view(), daemon.status());
+    if status.local {
+        bail!("`serve --local` does not see the subnet; `ibscope check` judges this host's ports");
+    } else if view.at.is_none() {
+        bail!("no sweep has ended yet");
+    }
+    let mut ports = Review::of(view.fabric(), &view.settings.links).port_status(kind);
+    // The counters are judged too, though not here.
+    ports.judgement.not_checked.clear();
+    let mut page = Page::default();
+    super::fabric::portstatus::render(&mut page, &ports, status.simulated);
+    Ok(write!(out, "{}", anstream::adapter::strip_str(page.as_str()))?)
+}

@@ -1,0 +1,105 @@
+//! Both ends of the console's socket.
+//!
+//! A connection carries one command line. The answer is text, a NUL, and then nothing or an error.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use monitor::Handle;
+
+use crate::output::print_bytes;
+
+const NAME: &str = "console.sock";
+const LONGEST_LINE: usize = 4096;
+const TIME_TO_ASK: Duration = Duration::from_secs(10);
+
+/// A socket's path may have 107 bytes, and a folder's any number. This one is short for any folder.
+fn short_path(folder: &File) -> String {
+    format!("/proc/self/fd/{}/{NAME}", folder.as_raw_fd())
+}
+
+/// The daemon's end. The file goes when this is dropped.
+pub struct Socket(PathBuf);
+
+impl Socket {
+    /// The caller holds the folder's lock, so a socket that is already there is a dead daemon's.
+    pub fn open(state: &Path, daemon: Handle) -> io::Result<Self> {
+        let path = state.join(NAME);
+        let _ = fs::remove_file(&path);
+        let listener = UnixListener::bind(short_path(&File::open(state)?))?;
+        fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+        let state = state.canonicalize()?;
+        thread::spawn(move || {
+            for stream in listener.incoming() {
+                let Ok(stream) = stream else {
+                    thread::sleep(Duration::from_millis(50));
+                    continue;
+                };
+                let (daemon, state) = (daemon.clone(), state.clone());
+                thread::spawn(move || answer(&stream, &daemon, &state));
+            }
+        });
+        Ok(Self(path))
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+fn answer(stream: &UnixStream, daemon: &Handle, state: &Path) -> io::Result<()> {
+    // The file's mode is set a moment after it is made.
+    let asker = rustix::net::sockopt::socket_peercred(stream)?.uid;
+    if !asker.is_root() && asker != rustix::process::geteuid() {
+        return Ok(());
+    }
+    stream.set_read_timeout(Some(TIME_TO_ASK))?;
+    let mut line = String::new();
+    BufReader::new(stream.take(LONGEST_LINE as u64 + 1)).read_line(&mut line)?;
+    let mut out = BufWriter::new(stream);
+    let result = match line.ends_with('\n') {
+        true => super::obey(&line, daemon, state, &mut out),
+        false => Err(anyhow!("the command was cut short")),
+    };
+    write!(out, "\0{}", result.err().map(|error| format!("{error:#}")).unwrap_or_default())?;
+    out.flush()
+}
+
+/// Sends a command, and prints its answer as it comes.
+pub fn ask(state: &Path, line: &str) -> Result<()> {
+    ensure!(line.len() < LONGEST_LINE, "a command can have {LONGEST_LINE} bytes at most");
+    let connected = File::open(state).and_then(|folder| UnixStream::connect(short_path(&folder)));
+    let mut stream = connected.map_err(|error| match error.kind() {
+        io::ErrorKind::PermissionDenied => {
+            anyhow!("only the user who runs the daemon in {} may use its console", state.display())
+        }
+        _ => anyhow!("no `ibscope serve` is running with --state {} ({error})", state.display()),
+    })?;
+    writeln!(stream, "{}", line.replace('\n', " ")).context("cannot reach the daemon")?;
+
+    let mut answer = BufReader::with_capacity(64 << 10, stream);
+    loop {
+        let piece = answer.fill_buf().context("lost the daemon")?;
+        ensure!(!piece.is_empty(), "the daemon stopped before it had answered");
+        let end = piece.iter().position(|byte| *byte == 0);
+        print_bytes(&piece[..end.unwrap_or(piece.len())])?;
+        let length = end.map_or(piece.len(), |end| end + 1);
+        answer.consume(length);
+        if end.is_some() {
+            break;
+        }
+    }
+    match io::read_to_string(answer).context("lost the daemon")? {
+        error if error.is_empty() => Ok(()),
+        error => bail!(error),
+    }
+}
