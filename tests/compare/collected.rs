@@ -61,6 +61,7 @@ fn interleaved_tasks_of_srun_are_known_by_their_hosts_names() {
                    srun: error: node31: task 30: Exited with exit code 2\n";
     let labelled = lines.sorted().map(|(_, line)| line + "\n").join("") + failure;
     finds_the_bios(&folder, &labelled);
+    finds_the_bios(&folder, &labelled.replace('\n', "\r"));
     let mailed = labelled.lines().map(|line| format!("> {line}\r\n")).join("");
     finds_the_bios(&folder, &format!("$ srun -l ibscope snapshot\n\n{mailed}"));
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use model::text::natural_order;
 use model::{Snapshot, Text};
 
-use crate::paste::unquoted;
+use crate::paste::{self, unquoted};
 use crate::{Error, Paste, nodeset};
 
 /// Whether a file is labelled is told from this many of its first lines.
@@ -79,7 +79,7 @@ struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     fn split(text: &'a str) -> Option<Self> {
-        let lines = || text.lines().map(unquoted).filter(|line| !line.is_empty());
+        let lines = || paste::lines(text).map(unquoted).filter(|line| !line.is_empty());
         let sample = lines().take(SAMPLE).collect_vec();
         let in_blocks = sample.windows(3).any(|three| block_label(three).is_some());
         let labelled = sample.iter().filter(|line| label(line).or(complaint(line)).is_some());

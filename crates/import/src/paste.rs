@@ -14,12 +14,12 @@ pub struct Paste {
 
 impl Paste {
     pub fn new(bytes: &[u8]) -> Self {
-        Self::of(decoded(bytes).lines())
+        Self::of(lines(&decoded(bytes)))
     }
 
     pub(crate) fn of<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
         let mut text = String::new();
-        for line in lines.flat_map(|line| line.split('\r')) {
+        for line in lines {
             let plain = if line.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
                 line
             } else {
@@ -56,6 +56,10 @@ impl Paste {
 
 pub(crate) fn decoded(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['\n', '\r'])
 }
 
 pub(crate) fn unquoted(line: &str) -> &str {
