@@ -112,7 +112,7 @@ impl<'a, L: Lens> Map<'a, L> {
             let ends = ends.sorted().collect_vec();
             match ends[..] {
                 [a, b] => {
-                    drop(BTreeMap::entry(&mut cables, [a, b]).and_modify(join).or_insert(one))
+                    BTreeMap::entry(&mut cables, [a, b]).and_modify(join).or_insert(one);
                 }
                 [leaf] if link.far.is_some() => {
                     HashMap::entry(&mut hosts, leaf).and_modify(join).or_insert(one);
