@@ -7,11 +7,13 @@ mod check;
 mod compare;
 mod console;
 mod explain;
+mod generate;
 mod interrupts;
 mod path;
 mod pcie;
 mod serve;
 mod snapshot;
+mod top;
 
 use std::process::ExitCode;
 
@@ -32,7 +34,11 @@ pub enum Command {
     Fabric(fabric::Command),
     Serve(serve::Args),
     Console(console::Args),
+    Top(top::Args),
     Explain(explain::Args),
+    /// Make man pages or shell completions
+    #[command(subcommand)]
+    Generate(generate::Command),
 }
 
 impl Command {
@@ -46,7 +52,9 @@ impl Command {
             Self::Path(args) => args.run(),
             Self::Serve(args) => args.run(),
             Self::Console(args) => args.run(),
+            Self::Top(args) => args.run(),
             Self::Explain(args) => args.run(),
+            Self::Generate(command) => command.run(),
             Self::Interrupts(command) => command.run(),
             Self::Fabric(command) => command.run(),
         }

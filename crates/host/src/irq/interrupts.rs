@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use import::Paste;
 use import::interrupts::{Functions, Listing, Row, msi_index};
-use model::irq::{Adapter, Cpus};
+use model::irq::{Adapter, Cpus, Irq};
 use model::{CpuSet, Gap, Host, PciAddress, Text};
 
 use super::{affinity, irqbalance};
@@ -36,10 +36,7 @@ pub fn read_interrupts(root: &Root, host: &mut Host, also: &[PciAddress]) {
         let device = adapter.pci.and_then(|pci| devices.get(&pci).copied());
         adapter.device = device.cloned().or(adapter.device.take());
         place(root, host, adapter);
-        for irq in &mut adapter.irqs {
-            irq.allowed = affinity::allowed(root, irq.number);
-            irq.effective = affinity::effective(root, irq.number);
-        }
+        adapter.irqs.iter_mut().for_each(|irq| read_cpus(root, irq));
     }
     if !interrupts.adapters.is_empty() {
         read_topology(&root.dir("sys/devices/system/cpu"), &mut interrupts.cpus);
@@ -48,16 +45,23 @@ pub fn read_interrupts(root: &Root, host: &mut Host, also: &[PciAddress]) {
     host.interrupts = Some(interrupts);
 }
 
-/// Reads the counts again, `elapsed` after the first time, and records how they rose.
+/// Reads the counts and CPUs again, `elapsed` after the last time, and records how the counts rose.
 pub fn read_again(root: &Root, host: &mut Host, elapsed: Duration) {
     let Some(interrupts) = &mut host.interrupts else { return };
-    let Some(Ok(listing)) = listing(root) else { return };
-    let later: HashMap<_, _> = listing.rows.iter().map(|row| (row.irq.number, &row.irq)).collect();
+    let rows = listing(root).and_then(Result::ok).map(|listing| listing.rows).unwrap_or_default();
+    let later: HashMap<_, _> = rows.iter().map(|row| (row.irq.number, &row.irq)).collect();
     for irq in interrupts.adapters.iter_mut().flat_map(|adapter| &mut adapter.irqs) {
         let later = later.get(&irq.number).filter(|later| later.name == irq.name);
         let rise = later.and_then(|later| rise(irq.count, later.count));
         irq.per_second = rise.map(|rise| (rise as f64 / elapsed.as_secs_f64()).round() as u64);
+        irq.count = later.map_or(irq.count, |later| later.count);
+        read_cpus(root, irq);
     }
+}
+
+fn read_cpus(root: &Root, irq: &mut Irq) {
+    irq.allowed = affinity::allowed(root, irq.number);
+    irq.effective = affinity::effective(root, irq.number);
 }
 
 /// Each CPU's count has 32 bits. A fall that no wrap explains is a reset or a CPU taken offline.

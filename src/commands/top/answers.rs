@@ -1,0 +1,107 @@
+//! As much of the daemon's JSON as `top` shows. `docs/serve.md` describes all of it.
+
+use std::collections::BTreeMap;
+
+use checks::Severity;
+use model::{Gbps, Text};
+use serde::{Deserialize, Deserializer};
+
+#[derive(Deserialize)]
+pub struct Version {
+    pub format: u32,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Status {
+    pub simulated: bool,
+    /// Why its data cannot be taken as current.
+    pub problem: Option<Text>,
+    pub shard: Option<Text>,
+    pub last_sweep: Option<Sweep>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Sweep {
+    at: jiff::Timestamp,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Findings {
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Finding {
+    pub id: Text,
+    #[serde(deserialize_with = "severity")]
+    pub severity: Option<Severity>,
+    pub subject: Text,
+    pub summary: Text,
+    pub evidence: Vec<Text>,
+    pub cost_gbps: Option<Gbps>,
+    /// It has several lines.
+    pub fix: String,
+}
+
+impl From<checks::Finding> for Finding {
+    fn from(finding: checks::Finding) -> Self {
+        Self {
+            id: finding.id.into(),
+            severity: Some(finding.severity),
+            subject: finding.subject.into(),
+            summary: finding.summary.into(),
+            evidence: finding.evidence.into_iter().map(Text::from).collect(),
+            cost_gbps: finding.cost_gbps,
+            fix: finding.fix,
+        }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Links {
+    /// Of all that match, which may be more than were sent.
+    pub count: usize,
+    pub links: Vec<Link>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Link {
+    pub id: Option<String>,
+    pub state: Option<Text>,
+    pub rate: Option<Text>,
+    pub rate_gbps: Option<f64>,
+    #[serde(deserialize_with = "severity")]
+    pub health: Option<Severity>,
+    #[serde(rename = "use")]
+    pub used: Option<f64>,
+    pub waiting: Option<f64>,
+    pub errors_per_second: Option<f64>,
+    pub errors: Option<u64>,
+    pub finding_ids: Vec<Text>,
+    pub ends: Vec<End>,
+    /// Only a link that was asked for alone has these, and its ends' LIDs and counters.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct End {
+    pub name: Text,
+    pub guid: Option<Text>,
+    pub port: u8,
+    pub lid: Option<u16>,
+    pub transmit_gbps: Option<f64>,
+    pub receive_gbps: Option<f64>,
+    pub counters: Option<Totals>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Totals {
+    pub totals: BTreeMap<String, f64>,
+    pub at_least: Vec<String>,
+}
+
+/// `None` for a health of `ok`.
+fn severity<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Severity>, D::Error> {
+    Ok(String::deserialize(from)?.parse().ok())
+}
