@@ -1,69 +1,16 @@
 //! Sweeps on time, and between sweeps does what other threads ask. Only this thread sends MADs.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use jiff::Timestamp;
-use mad::Address;
-use model::Lid;
 use tracing::{info, warn};
 
+use crate::handle::Message;
 use crate::store::lock;
-use crate::{Monitor, Settings, Source, Status, Store, SweepError, View};
-
-pub enum Order {
-    /// Sweep now, even while sweeps are disabled.
-    Sweep,
-    Enable(bool),
-    Configure(Box<dyn FnOnce(&mut Settings) + Send>),
-    ZeroTotals,
-    ForgetInactive,
-    /// Those of these LIDs, or all.
-    ForgetRedirections(Option<Vec<Lid>>),
-    ListRedirections(Sender<BTreeMap<Lid, Address>>),
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the daemon is stopping")]
-pub struct Stopped;
-
-/// `None` only wakes the daemon. The sender is told once the order has been carried out.
-type Message = Option<(Order, Sender<()>)>;
-
-/// The way to a running daemon, for any thread.
-#[derive(Clone)]
-pub struct Handle {
-    published: Arc<Mutex<(Arc<View>, Status)>>,
-    pub(crate) store: Arc<Mutex<Store>>,
-    messages: Sender<Message>,
-    stop: Arc<AtomicBool>,
-}
-
-impl Handle {
-    pub fn view(&self) -> Arc<View> {
-        lock(&self.published).0.clone()
-    }
-
-    pub fn status(&self) -> Status {
-        lock(&self.published).1.clone()
-    }
-
-    /// Returns when it is done and its result is served, which is after any sweep under way.
-    pub fn order(&self, order: Order) -> Result<(), Stopped> {
-        let (done, wait) = mpsc::channel();
-        self.messages.send(Some((order, done))).map_err(|_| Stopped)?;
-        wait.recv().map_err(|_| Stopped)
-    }
-
-    pub fn stop(&self) {
-        self.stop.store(true, Ordering::Relaxed);
-        // It may have stopped already.
-        let _ = self.messages.send(None);
-    }
-}
+use crate::{Handle, Monitor, Order, Source, SweepError};
 
 pub struct Daemon<S> {
     monitor: Monitor<S>,
@@ -78,7 +25,8 @@ impl<S: Source> Daemon<S> {
     pub fn new(monitor: Monitor<S>, stop: Arc<AtomicBool>) -> Self {
         let (sender, messages) = mpsc::channel();
         let published = Arc::new(Mutex::new((Arc::new(monitor.view()), monitor.status.clone())));
-        let handle = Handle { published, store: monitor.store().clone(), messages: sender, stop };
+        let (store, traces) = (monitor.store().clone(), Arc::default());
+        let handle = Handle { published, store, messages: sender, stop, traces };
         Self { monitor, handle, messages, swept_at: None }
     }
 
@@ -107,10 +55,16 @@ impl<S: Source> Daemon<S> {
             Some(due) => self.messages.recv_timeout(due.saturating_duration_since(Instant::now())),
             None => self.messages.recv().map_err(RecvTimeoutError::from),
         };
-        if let Ok(Some((order, done))) = message {
-            self.obey(order)?;
-            // Whoever asked need not have waited.
-            let _ = done.send(());
+        for message in Vec::from_iter(message.into_iter().chain(self.messages.try_iter())) {
+            match message {
+                Message::Order(order, done) => {
+                    self.obey(order)?;
+                    // Whoever asked need not have waited.
+                    let _ = done.send(());
+                }
+                Message::Trace(inquiry) => inquiry.answer(&mut self.monitor.source),
+                Message::Wake => {}
+            }
         }
         match self.next_sweep() {
             Some(due) if due <= Instant::now() && !self.is_stopping() => self.sweep(),

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use checks::fabric::{Review, about_counters, about_errors, judge_stuck};
+use checks::fabric::{Review, about_counters, about_errors, fabric_port, judge_stuck};
 use checks::{FabricPort, Finding, Judgement, Severity};
 use jiff::Timestamp;
 use model::fabric::{Link, Silence, Unreachable};
 use model::{Fabric, PortCounters, Rise};
 
 use crate::events::Narrator;
-use crate::view::{Topology, key};
+use crate::view::Topology;
 use crate::{Account, Event, EventKind, Ledger, Settings};
 
 /// The rules see the hardware's counters, as in `check`. Waiting is judged over the last sweep and
@@ -138,7 +138,7 @@ impl Trouble {
 }
 
 fn troubles<'a>(finding: &'a Finding, topology: &'a Topology) -> impl Iterator<Item = Trouble> {
-    let links = topology.links_of(finding).filter_map(|link| key(link.near));
+    let links = topology.links_of(finding).filter_map(|link| fabric_port(link.near));
     let elsewhere = finding.ports.is_empty().then(|| Place::Elsewhere(finding.subject.clone()));
     let trouble = |place| Trouble { place, id: finding.id, severity: finding.severity };
     links.map(Place::Link).chain(elsewhere).map(trouble)

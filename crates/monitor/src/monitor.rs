@@ -76,7 +76,6 @@ impl<S: Source> Monitor<S> {
             topology: self.topology.clone(),
             books: self.ledger.books.clone(),
             verdict: self.verdict.clone(),
-            map: Default::default(),
         }
     }
 

@@ -5,8 +5,9 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fabric::DiscoverError;
+use fabric::{DiscoverError, TraceError};
 use mad::Address;
+use model::fabric::Trip;
 use model::{Fabric, Lid};
 use serde::Serialize;
 
@@ -35,6 +36,11 @@ pub trait Source {
 
     /// Where performance agents have asked to be addressed.
     fn redirections(&mut self) -> Option<&mut BTreeMap<Lid, Address>> {
+        None
+    }
+
+    /// Follows the switches' tables between two ends; `None` if it cannot reach any switch.
+    fn trace(&mut self, _: &Fabric, _from: &str, _to: &str) -> Option<Result<Trip, TraceError>> {
         None
     }
 

@@ -1,14 +1,14 @@
 //! What one sweep left: the state that every output is made from.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use axum::body::Bytes;
+use checks::fabric::fabric_port;
 use checks::{FabricPort, Finding, Judgement, Severity};
 use itertools::Itertools;
 use jiff::Timestamp;
 use model::fabric::{End, Link, NodeId, PortId};
-use model::{Fabric, Guid};
+use model::{Fabric, Gap, Guid};
 use rustc_hash::FxHashMap;
 
 use crate::ledger::Books;
@@ -57,13 +57,9 @@ impl Topology {
     }
 }
 
-pub(crate) fn key(end: End) -> Option<FabricPort> {
-    Some(FabricPort { guid: end.node.guid?, port: end.id.port })
-}
-
 /// The end by which a link is known, from whichever end it was reached.
 pub(crate) fn first_end<'a>(link: &Link<'a>) -> End<'a> {
-    link.ends().min_by_key(|end| (end.node.is_switch(), key(*end))).unwrap_or(link.near)
+    link.ends().min_by_key(|end| (end.node.is_switch(), fabric_port(*end))).unwrap_or(link.near)
 }
 
 #[derive(Debug, Default)]
@@ -74,8 +70,6 @@ pub struct View {
     pub(crate) topology: Arc<Topology>,
     pub(crate) books: Books,
     pub(crate) verdict: Arc<Verdict>,
-    /// The answer to `/api/v1/map`, once it has been asked for.
-    pub(crate) map: OnceLock<Bytes>,
 }
 
 #[derive(Debug, Default)]
@@ -107,6 +101,15 @@ impl View {
         &self.verdict.judgement.findings
     }
 
+    /// When the finding at this place in [`View::findings`] began.
+    pub fn since(&self, place: usize) -> Timestamp {
+        self.verdict.since[place]
+    }
+
+    pub fn not_checked(&self) -> &[Gap] {
+        &self.verdict.judgement.not_checked
+    }
+
     /// By GUID, those of nodes that have left included.
     pub fn books(&self) -> impl Iterator<Item = (Guid, &Book)> {
         self.books.iter().map(|(guid, book)| (*guid, &**book))
@@ -117,27 +120,27 @@ impl View {
     }
 
     /// `None` unless the port is watched.
-    pub(crate) fn account_of(&self, end: End) -> Option<&Account> {
+    pub fn account_of(&self, end: End) -> Option<&Account> {
         self.watched(end.node.guid?)?.account(end.id.port)
     }
 
-    pub(crate) fn watched(&self, guid: Guid) -> Option<&Book> {
+    pub fn watched(&self, guid: Guid) -> Option<&Book> {
         self.books.get(&guid).map(Arc::as_ref).filter(|book| book.left_at.is_none())
     }
 
-    pub(crate) fn links_of<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = Link<'a>> {
+    pub fn links_of<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = Link<'a>> {
         self.topology.links_of(finding)
     }
 
     /// The places in [`View::findings`] of those about these ports, perhaps more than once.
-    pub(crate) fn findings_of<'a>(
+    pub fn findings_of<'a>(
         &self,
         ends: impl Iterator<Item = End<'a>>,
     ) -> impl Iterator<Item = usize> {
-        ends.filter_map(|end| self.verdict.by_port.get(&key(end)?)).flatten().copied()
+        ends.filter_map(|end| self.verdict.by_port.get(&fabric_port(end)?)).flatten().copied()
     }
 
-    pub(crate) fn worst<'a>(&self, ends: impl Iterator<Item = End<'a>>) -> Option<Severity> {
+    pub fn worst<'a>(&self, ends: impl Iterator<Item = End<'a>>) -> Option<Severity> {
         self.findings_of(ends).min().map(|place| self.findings()[place].severity)
     }
 }

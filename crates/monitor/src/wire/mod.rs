@@ -15,10 +15,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checks::FabricPort;
-use fabric::{CounterReader, Detail, Reading, Subnet};
+use fabric::{CounterReader, Detail, Reading, Subnet, TraceError, Tracer};
 use itertools::Itertools;
 use mad::{Address, Client, Transport};
-use model::fabric::PortId;
+use model::fabric::{Node, PortId, Trip};
 use model::{Counter, Counters, Fabric, Lid, PortState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,6 +35,7 @@ const SEEK_THE_SILENT_EVERY: Duration = Duration::from_secs(60);
 pub struct Wire<T> {
     pub client: Client<T>,
     reader: CounterReader,
+    tracer: Tracer,
     subnet: Subnet,
     fabric: Arc<Fabric>,
     /// The watched ports. Those of one LID are next to each other.
@@ -65,6 +66,7 @@ impl<T: Transport + 'static> Wire<T> {
         Self {
             client: Client::new(transport, settings.mad),
             reader: CounterReader::default(),
+            tracer: Tracer::default(),
             subnet: Subnet::default(),
             fabric: Arc::default(),
             targets: Arc::default(),
@@ -94,7 +96,7 @@ impl<T: Transport + 'static> Wire<T> {
 
         // Twins would share one account, and take each other's counts for clears.
         let twins: FxHashSet<_> = fabric.nodes.iter().map(|node| node.guid).duplicates().collect();
-        let watched = |node: &model::fabric::Node| {
+        let watched = |node: &Node| {
             node.guid.filter(|_| settings.watches(node) && !twins.contains(&node.guid))
         };
         ledger.follow(fabric.nodes.iter().filter_map(|node| Some((watched(node)?, node))));
@@ -230,6 +232,10 @@ impl<T: Transport + 'static> Source for Wire<T> {
 
     fn redirections(&mut self) -> Option<&mut BTreeMap<Lid, Address>> {
         Some(self.client.redirections())
+    }
+
+    fn trace(&mut self, fabric: &Fabric, from: &str, to: &str) -> Option<Result<Trip, TraceError>> {
+        Some(self.tracer.trace(&mut self.client, fabric, from, to))
     }
 
     fn sees_subnet(&self) -> bool {

@@ -7,9 +7,9 @@ use model::fabric::End;
 use model::{Gap, Gbps};
 use serde::{Deserialize, Serialize};
 
-use super::shapes::{PortName, link_id, ordered_ends};
+use super::shapes::PortName;
 use super::{Answer, Json, limited};
-use crate::{Handle, View};
+use crate::{Handle, View, link_id, ordered_ends};
 
 /// One cause can show on every link, so evidence and links are cut to this unless more is asked for.
 const USUAL_LIMIT: usize = 20;
@@ -56,7 +56,7 @@ impl<'a> FindingShape<'a> {
             evidence_count: finding.evidence.len(),
             cost_gbps: finding.cost_gbps,
             fix: &finding.fix,
-            since: view.verdict.since[place],
+            since: view.since(place),
             links: links.collect(),
             link_count: view.links_of(finding).count(),
         }
@@ -83,6 +83,6 @@ pub fn list(daemon: &Handle, query: Query) -> Answer {
         at: view.at,
         simulated: daemon.status().simulated,
         findings: findings.collect(),
-        not_checked: &view.verdict.judgement.not_checked,
+        not_checked: view.not_checked(),
     }))
 }

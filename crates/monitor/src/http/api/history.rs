@@ -1,14 +1,13 @@
 //! `/history` and `/events`, from the store.
 
 use checks::FabricPort;
+use checks::fabric::fabric_port;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::shapes::{PortName, link_id, ordered_ends};
+use super::shapes::PortName;
 use super::{Answer, Json, Refusal, limited, links};
-use crate::store::{Burst, Point, lock};
-use crate::view::key;
-use crate::{About, Event, Handle, View};
+use crate::{About, Burst, Event, Handle, Point, View, link_id, ordered_ends};
 
 const EVENTS_OF_A_LINK: usize = 100;
 
@@ -28,19 +27,18 @@ pub fn of_link(daemon: &Handle, query: links::One) -> Answer {
     }
 
     let view = daemon.view();
-    let link = view.fabric().link(super::port(&view, &query.port)?);
-    let store = lock(&daemon.store);
+    let link = view.fabric().link(view.find_port(&query.port)?);
     let mut ends = Vec::new();
-    for (end, port) in ordered_ends(&link).filter_map(|end| Some((end, key(end)?))) {
+    for (end, port) in ordered_ends(&link).filter_map(|end| Some((end, fabric_port(end)?))) {
         ends.push(End {
             name: end.into(),
-            points: store.history(port)?,
-            bursts: store.bursts(port)?,
+            points: daemon.history(port)?,
+            bursts: daemon.bursts(port)?,
         });
     }
     // The switch's end stays while hosts are moved and replaced.
-    let events = key(link.switch_end()).map(|it| store.events(About::Port(it), EVENTS_OF_A_LINK));
-    drop(store);
+    let events =
+        fabric_port(link.switch_end()).map(|it| daemon.events(About::Port(it), EVENTS_OF_A_LINK));
     Ok(Json::of(Report {
         id: link_id(&link),
         ends,
@@ -57,7 +55,7 @@ pub struct Events {
 
 pub fn events(daemon: &Handle, query: Events) -> Answer {
     let (about, limit) = (about(&daemon.view(), &query)?, limited(query.limit, 100)?);
-    let events = lock(&daemon.store).events(about, limit)?;
+    let events = daemon.events(about, limit)?;
     Ok(Json::of(json!({ "events": events })))
 }
 
@@ -70,11 +68,12 @@ fn about(view: &View, query: &Events) -> Result<About, Refusal> {
             let written = wanted.rsplit_once(':').and_then(|(node, port)| {
                 Some(FabricPort { guid: guid(node)?, port: port.parse().ok()? })
             });
-            let found = || key(view.fabric().end(super::port(view, wanted)?)).ok_or_else(unknown);
+            let found =
+                || fabric_port(view.fabric().end(view.find_port(wanted)?)).ok_or_else(unknown);
             written.map_or_else(found, Ok).map(About::Port)
         }
         (None, Some(wanted)) => {
-            let found = || view.fabric()[super::node(view, wanted)?].guid.ok_or_else(unknown);
+            let found = || view.fabric()[view.find_node(wanted)?].guid.ok_or_else(unknown);
             guid(wanted).map_or_else(found, Ok).map(About::Node)
         }
         (None, None) => Ok(About::Anything),

@@ -1,62 +1,51 @@
-//! `/api/v1/`: JSON for the web page, for `top` and for scripts. docs/serve.md describes it.
+//! `/api/v1/`: JSON for `top` and for scripts. docs/api.md describes it.
 
 mod findings;
 mod history;
 mod links;
-mod map;
 mod nodes;
+mod path;
 mod shapes;
 mod status;
 
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::{FromRequestParts, Query};
+use axum::extract::{FromRequestParts, Query, State};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use model::fabric::{NodeId, PortId, SelectError};
+use model::fabric::SelectError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use tokio::sync::Semaphore;
 
-use crate::{Handle, StoreError, View};
+use super::in_turn;
+use crate::{Handle, LookupError, StoreError};
 
 /// The version of the JSON. Fields are added, and never changed or removed.
 const FORMAT: u32 = 1;
 const MOST_ITEMS: usize = 1000;
 
-/// Each kind of work waits its turn apart, so that none can take every thread, and a sweep never
-/// has more than one query before it at the store.
-static IN_MEMORY: Semaphore = Semaphore::const_new(2);
-static AT_THE_STORE: Semaphore = Semaphore::const_new(1);
-
 pub fn router() -> Router<Handle> {
     Router::new()
         .route("/status", get(status::answer))
-        .route("/findings", worked(&IN_MEMORY, findings::list))
-        .route("/map", worked(&IN_MEMORY, map::answer))
-        .route("/nodes", worked(&IN_MEMORY, nodes::search))
-        .route("/node", worked(&IN_MEMORY, nodes::one))
-        .route("/links", worked(&IN_MEMORY, links::ranked))
-        .route("/link", worked(&IN_MEMORY, links::one))
-        .route("/history", worked(&AT_THE_STORE, history::of_link))
-        .route("/events", worked(&AT_THE_STORE, history::events))
+        .route("/findings", worked(findings::list))
+        .route("/path", get(path::answer))
+        .route("/nodes", worked(nodes::search))
+        .route("/node", worked(nodes::one))
+        .route("/links", worked(links::ranked))
+        .route("/link", worked(links::one))
+        .route("/history", worked(history::of_link))
+        .route("/events", worked(history::events))
         .fallback(async |uri: Uri| Refusal::not_found(format!("there is no route {}", uri.path())))
 }
 
-/// Runs `work` off the thread that serves the connections.
 fn worked<Q: DeserializeOwned + Send + 'static>(
-    turns: &'static Semaphore,
     work: fn(&Handle, Q) -> Answer,
 ) -> MethodRouter<Handle> {
-    get(move |axum::extract::State(daemon), Asked(query)| async move {
-        let turn = turns.acquire().await;
-        let answer = tokio::task::spawn_blocking(move || (work(&daemon, query), turn).0).await;
-        answer.map_err(|error| Refusal(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
-    })
+    get(move |State(daemon), Asked(query)| in_turn(move || work(&daemon, query)))
 }
 
 /// The query string, refused in JSON like everything else.
@@ -113,11 +102,13 @@ impl IntoResponse for Refusal {
     }
 }
 
-impl From<SelectError> for Refusal {
-    fn from(error: SelectError) -> Self {
+impl From<LookupError> for Refusal {
+    fn from(error: LookupError) -> Self {
         match error {
-            SelectError::Ambiguous { .. } => Self::bad(error.to_string()),
-            _ => Self::not_found(error.to_string()),
+            LookupError::Select(SelectError::NoNode(_) | SelectError::NoPort { .. }) => {
+                Self::not_found(error.to_string())
+            }
+            _ => Self::bad(error.to_string()),
         }
     }
 }
@@ -132,28 +123,5 @@ fn limited(asked: Option<usize>, usual: usize) -> Result<usize, Refusal> {
     match asked.unwrap_or(usual) {
         limit @ ..=MOST_ITEMS => Ok(limit),
         _ => Err(Refusal::bad(format!("limit can be {MOST_ITEMS} at most"))),
-    }
-}
-
-/// The node that a GUID, a name or a LID means.
-fn node(view: &View, wanted: &str) -> Result<NodeId, Refusal> {
-    let by_guid = wanted.parse().ok().and_then(|guid| view.topology.node(guid));
-    by_guid.map_or_else(|| Ok(view.fabric().select_one(wanted)?.0), Ok)
-}
-
-/// The port that `NODE:PORT` means, or `NODE` alone if that has only one.
-fn port(view: &View, wanted: &str) -> Result<PortId, Refusal> {
-    let by_guid = wanted.rsplit_once(':').and_then(|(guid, port)| {
-        view.topology
-            .port(checks::FabricPort { guid: guid.parse().ok()?, port: port.parse().ok()? })
-    });
-    if let Some(id) = by_guid {
-        return Ok(id);
-    }
-    let (node, port) = view.fabric().select_one(wanted)?;
-    match (port, &view.fabric()[node].ports[..]) {
-        (Some(port), _) => Ok(PortId { node, port }),
-        (None, [only]) => Ok(PortId { node, port: only.number }),
-        _ => Err(Refusal::bad(format!("{wanted:?} has several ports; write NODE:PORT"))),
     }
 }

@@ -1,36 +1,18 @@
 //! `/nodes` and `/node`.
 
-use itertools::Itertools;
-use model::fabric::NodeId;
-use model::text::natural_order;
-use model::{Fabric, Guid, Text};
+use model::{Guid, Text};
 use serde::{Deserialize, Serialize};
 
 use super::findings::FindingShape;
-use super::shapes::{EndBrief, EndInFull, LinkShape, NodeBrief, ends_of};
+use super::shapes::{EndBrief, EndInFull, LinkShape, NodeBrief};
 use super::{Answer, Json, limited};
-use crate::Handle;
+use crate::{Handle, ends_of};
 
 #[derive(Deserialize)]
 pub struct Search {
     #[serde(default)]
     q: String,
     limit: Option<usize>,
-}
-
-/// The nodes that the words name exactly, and then those that have them in their name or GUID.
-pub fn found(fabric: &Fabric, words: &str) -> Vec<NodeId> {
-    let lower = words.trim().to_lowercase();
-    let in_guid = |guid: Guid| lower.len() >= 4 && guid.to_string().contains(&lower);
-    let partly = fabric.iter().filter(|(_, node)| {
-        node.name().to_lowercase().contains(&lower) || node.guid.is_some_and(in_guid)
-    });
-    let in_order = |ids: Vec<NodeId>| {
-        let named = ids.into_iter().map(|id| (fabric[id].name(), id));
-        named.sorted_by(|a, b| natural_order(&a.0, &b.0)).map(|(_, id)| id)
-    };
-    let exactly = if lower.is_empty() { Vec::new() } else { fabric.matching(&lower) };
-    in_order(exactly).chain(in_order(partly.map(|(id, _)| id).collect())).unique().collect()
 }
 
 pub fn search(daemon: &Handle, query: Search) -> Answer {
@@ -41,7 +23,7 @@ pub fn search(daemon: &Handle, query: Search) -> Answer {
     }
 
     let (view, limit) = (daemon.view(), limited(query.limit, 20)?);
-    let found = found(view.fabric(), &query.q);
+    let found = view.search(&query.q);
     let nodes = found.iter().take(limit).map(|id| NodeBrief::of(&view, *id)).collect();
     Ok(Json::of(Report { count: found.len(), nodes }))
 }
@@ -73,7 +55,7 @@ pub fn one(daemon: &Handle, query: One) -> Answer {
     }
 
     let view = daemon.view();
-    let (id, fabric) = (super::node(&view, &query.node)?, view.fabric());
+    let (id, fabric) = (view.find_node(&query.node)?, view.fabric());
     let (node, ends) = (&fabric[id], ends_of(fabric, id));
     let ports = ends.clone().filter(|end| end.is_socket()).map(|end| Port {
         own: EndInFull::of(&view, end),

@@ -1,0 +1,119 @@
+//! Finds the nodes and links that a reader asks for.
+
+use std::cmp::Ordering;
+
+use checks::FabricPort;
+use itertools::Itertools;
+use model::fabric::{End, Link, NodeId, PortId, SelectError};
+use model::text::natural_order;
+use model::{Fabric, Guid};
+use rustc_hash::FxHashSet;
+use serde::Deserialize;
+
+use crate::view::first_end;
+use crate::{Health, Load, View};
+
+#[derive(Debug, thiserror::Error)]
+pub enum LookupError {
+    #[error(transparent)]
+    Select(#[from] SelectError),
+    #[error("{0:?} has several ports; write NODE:PORT")]
+    WhichPort(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sort {
+    #[default]
+    Sickest,
+    Busiest,
+    Waiting,
+}
+
+impl Sort {
+    /// The greatest comes first, and what is unknown last.
+    fn rank(self, load: &Load) -> [f64; 4] {
+        let (health, errors) = (f64::from(load.health as u8), load.errors.map(|n| n as f64));
+        let ranks = match self {
+            Self::Sickest => [Some(health), load.errors_per_second, load.waiting, errors],
+            Self::Busiest => [load.used, load.waiting, None, None],
+            Self::Waiting => [load.waiting, load.used, None, None],
+        };
+        ranks.map(|rank| rank.unwrap_or(-1.0))
+    }
+}
+
+impl View {
+    /// The node that a GUID, a name or a LID means.
+    pub fn find_node(&self, wanted: &str) -> Result<NodeId, LookupError> {
+        let by_guid = wanted.parse().ok().and_then(|guid| self.topology.node(guid));
+        by_guid.map_or_else(|| Ok(self.fabric().select_one(wanted)?.0), Ok)
+    }
+
+    /// The port that `NODE:PORT` means, or `NODE` alone if that has only one.
+    pub fn find_port(&self, wanted: &str) -> Result<PortId, LookupError> {
+        let by_guid = wanted.rsplit_once(':').and_then(|(guid, port)| {
+            self.topology.port(FabricPort { guid: guid.parse().ok()?, port: port.parse().ok()? })
+        });
+        if let Some(id) = by_guid {
+            return Ok(id);
+        }
+        let (node, port) = self.fabric().select_one(wanted)?;
+        match (port, &self.fabric()[node].ports[..]) {
+            (Some(port), _) => Ok(PortId { node, port }),
+            (None, [only]) => Ok(PortId { node, port: only.number }),
+            _ => Err(LookupError::WhichPort(wanted.to_owned())),
+        }
+    }
+
+    /// The nodes that the words name exactly, and then those that have them in their name or GUID.
+    pub fn search(&self, words: &str) -> Vec<NodeId> {
+        let (fabric, lower) = (self.fabric(), words.trim().to_lowercase());
+        let in_guid = |guid: Guid| lower.len() >= 4 && guid.to_string().contains(&lower);
+        let partly = fabric.iter().filter(|(_, node)| {
+            node.name().to_lowercase().contains(&lower) || node.guid.is_some_and(in_guid)
+        });
+        let in_order = |ids: Vec<NodeId>| {
+            let named = ids.into_iter().map(|id| (fabric[id].name(), id));
+            named.sorted_by(|a, b| natural_order(&a.0, &b.0)).map(|(_, id)| id)
+        };
+        let exactly = if lower.is_empty() { Vec::new() } else { fabric.matching(&lower) };
+        in_order(exactly).chain(in_order(partly.map(|(id, _)| id).collect())).unique().collect()
+    }
+
+    /// How many links have an end that [`View::search`] finds, and the first `limit` of them.
+    pub fn ranked_links(&self, sort: Sort, words: &str, limit: usize) -> (usize, Vec<Link<'_>>) {
+        let named: Option<FxHashSet<NodeId>> =
+            (!words.trim().is_empty()).then(|| self.search(words).into_iter().collect());
+        let is_named = |link: &Link| {
+            named.as_ref().is_none_or(|named| link.ends().any(|end| named.contains(&end.id.node)))
+        };
+        let links = self.fabric().links().filter(is_named).filter_map(|link| {
+            let load = Load::of(self, &link);
+            // An empty socket is no link, unless something is wrong with it.
+            let is_link = link.far.is_some() || link.rate().is_some() || load.health > Health::Ok;
+            is_link.then(|| (sort.rank(&load), link.near.id))
+        });
+        let links = links.collect_vec();
+        let first = links.iter().k_smallest_by(limit, |(a, one), (b, other)| {
+            b.partial_cmp(a).unwrap_or(Ordering::Equal).then(one.cmp(other))
+        });
+        (links.len(), first.map(|(_, id)| self.fabric().link(*id)).collect())
+    }
+}
+
+pub fn ends_of(fabric: &Fabric, node: NodeId) -> impl Iterator<Item = End<'_>> + Clone {
+    fabric[node].ports.iter().map(move |port| fabric.end(PortId { node, port: port.number }))
+}
+
+/// `GUID:PORT` of the link's first end, which `port=` takes.
+pub fn link_id(link: &Link) -> Option<String> {
+    let first = first_end(link);
+    Some(format!("{}:{}", first.guid()?, first.id.port))
+}
+
+/// The host's end first, and otherwise in an order that lasts.
+pub fn ordered_ends<'a>(link: &Link<'a>) -> impl Iterator<Item = End<'a>> + use<'a> {
+    let first = first_end(link);
+    std::iter::once(first).chain(link.ends().filter(move |end| end.id != first.id))
+}
