@@ -44,7 +44,11 @@ pub fn read(bytes: &[u8]) -> Result<Snapshot, Error> {
 /// As [`read`], a host or a saved snapshot at a time, so that a fleet need not be held whole.
 pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
     let text = paste::decoded(bytes);
-    if labelled::read(&text, take)? { Ok(()) } else { read_paste(&Paste::of(paste::lines(&text)), take) }
+    if labelled::read(&text, take)? {
+        Ok(())
+    } else {
+        read_paste(&Paste::of(paste::lines(&text)), take)
+    }
 }
 
 fn read_paste(paste: &Paste, take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {

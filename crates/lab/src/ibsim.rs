@@ -93,6 +93,13 @@ impl Ibsim {
         self.preloaded(libraries, program.as_ref())
     }
 
+    /// As [`Ibsim::command`] with no time limit, so that signals reach the program itself.
+    pub fn daemon(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        inside(self.folder(), &mut command).env("LD_PRELOAD", &self.preload);
+        command
+    }
+
     /// Runs a line of plain words, such as `ibportstate -D 0,1 4 speed 7`.
     pub fn run(&self, line: &str) -> Ran {
         let mut words = line.split_whitespace();

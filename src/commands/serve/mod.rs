@@ -138,6 +138,8 @@ impl Args {
             let (mut signals, daemon) = (signal(kind)?, daemon.clone());
             runtime.spawn(async move { signals.recv().await.inspect(|()| daemon.stop()) });
         }
+        // A write past a limit on file size should fail as on a full disk, and not end the daemon.
+        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         let router = monitor::http::router(daemon.clone());
         let (mut hangups, args) = (signal(SignalKind::hangup())?, Arc::new(self));
         runtime.spawn(async move {
