@@ -9,6 +9,7 @@ mod output;
 mod render;
 mod source;
 mod subnet;
+mod web;
 
 use std::process::ExitCode;
 

@@ -12,6 +12,10 @@ pub enum Grade {
     High,
 }
 
+impl Grade {
+    pub const KNOWN: [Self; 4] = [Self::Calm, Self::Low, Self::Middle, Self::High];
+}
+
 /// As its class in the style sheet.
 impl Render for Grade {
     fn render_to(&self, buffer: &mut String) {
@@ -68,7 +72,6 @@ impl Scale {
     }
 
     pub fn legend(&self) -> Markup {
-        let grades = [Grade::Calm, Grade::Low, Grade::Middle, Grade::High];
-        html! { span.legend { @for grade in grades { (self.badge(grade)) } } }
+        html! { span.legend { @for grade in Grade::KNOWN { (self.badge(grade)) } } }
     }
 }

@@ -90,3 +90,14 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+/// Node, in the folder of the page's tests, ready to drive Chromium at this `ibscope`.
+pub fn node(ibscope: &str) -> Result<Command, Missing> {
+    tool("chromium")?;
+    if !project("web/node_modules").is_dir() {
+        return Err(Missing("web/node_modules, which scripts/test installs".into()));
+    }
+    let mut node = tool("node")?;
+    node.current_dir(project("web/tests")).env("IBSCOPE", ibscope);
+    Ok(node)
+}

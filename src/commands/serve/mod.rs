@@ -140,7 +140,8 @@ impl Args {
         }
         // A write past a limit on file size should fail as on a full disk, and not end the daemon.
         drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
-        let router = monitor::http::router(daemon.clone());
+        let router =
+            monitor::http::router(daemon.clone()).merge(crate::web::router(daemon.clone()));
         let (mut hangups, args) = (signal(SignalKind::hangup())?, Arc::new(self));
         runtime.spawn(async move {
             while hangups.recv().await.is_some() {

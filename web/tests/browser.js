@@ -1,0 +1,40 @@
+// Headless Chromium, and daemons for it to look at.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+
+export const IBSCOPE = process.env.IBSCOPE;
+
+export const launch = () =>
+  chromium.launch({ executablePath: "/usr/bin/chromium", args: ["--disable-gpu", "--disable-quic"] });
+
+/** Starts `ibscope serve` on a port of the system's choice. */
+export async function serve(...flags) {
+  const daemon = spawn(IBSCOPE, ["serve", "--listen", "127.0.0.1:0", ...flags], {
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  const [line] = await once(createInterface(daemon.stdout), "line");
+  return { address: `${line.match(/http:\S+/)[0]}/`, stop: () => daemon.kill() };
+}
+
+/** Runs `steps` on a page, which may log no error, open no dialog and ask nothing of another host. */
+export async function visit(browser, address, steps, options = {}) {
+  const page = await browser.newPage(options);
+  page.setDefaultTimeout(60_000);
+  const faults = [];
+  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
+  await page.route("**", (route) => {
+    const wanted = route.request().url();
+    if (wanted.startsWith(address)) return route.continue();
+    faults.push(`outside request: ${wanted}`);
+    return route.abort();
+  });
+  await page.goto(address);
+  await steps(page, faults);
+  assert.deepEqual(faults, []);
+  await page.close();
+}
