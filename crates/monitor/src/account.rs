@@ -64,7 +64,7 @@ impl Account {
 
     /// Adds a reading to the totals, and gives how far each counter is known to have risen.
     pub(crate) fn take(&mut self, reading: &Reading) -> Counters {
-        self.is_silent |= reading.failure.is_some();
+        self.is_silent = reading.failure.is_some();
         let Some(at) = reading.at else { return Counters::default() };
         let (now_stuck, was_stuck) = (reading.counters.saturated(), self.shown.saturated());
         // A narrow counter and its wide twin are different counts.

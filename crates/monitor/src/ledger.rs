@@ -75,7 +75,9 @@ impl Ledger {
         }
         for (guid, book) in &mut self.books {
             if book.left_at.is_none() && !present.contains(guid) {
-                Arc::make_mut(book).left_at = Some(self.now);
+                let book = Arc::make_mut(book);
+                book.left_at = Some(self.now);
+                book.accounts.iter_mut().for_each(Account::start_sweep);
                 self.unsaved.insert(*guid);
             }
         }

@@ -1,0 +1,139 @@
+//! What the state folder keeps, refuses and bounds.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use ibscope_monitor::{Settings, Store, StoreError};
+use mad::Transport;
+use model::Counter::*;
+use model::Gbps;
+
+use crate::{Rig, SWEEP_TIME, calendar, tree};
+
+const SAMPLE: &str = "tests/samples/state-schema-1.db";
+
+/// What the sample holds. With `IBSCOPE_WRITE_SAMPLE`, a new schema's sample is made from it.
+fn live_through_trouble(folder: &Path) -> sim::Subnet {
+    let mut rig = Rig::in_folder(tree(), folder);
+    rig.count("leaf1:2", SymbolErrors, 500);
+    rig.count("leaf1:2", XmitData, 1 << 40);
+    rig.count("node03", Vl15Dropped, 70_000);
+    rig.sweep();
+    rig.at("leaf1:2", |subnet, port| subnet.clear(port, SymbolErrors.into()));
+    rig.count("leaf1:2", SymbolErrors, 40);
+    rig.at("node08", |subnet, port| subnet.unplug(port));
+    rig.sweep();
+    rig.stop()
+}
+
+#[test]
+fn the_sample_of_schema_1_is_carried_on_from() {
+    let (scratch, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let mut subnet = live_through_trouble(scratch.path());
+    if let Some(new_sample) = std::env::var_os("IBSCOPE_WRITE_SAMPLE") {
+        fs::copy(scratch.path().join("state.db"), new_sample).unwrap();
+    }
+    fs::copy(lab::project(SAMPLE), folder.path().join("state.db")).unwrap();
+    subnet.count(subnet.port("leaf1:2"), SymbolErrors, 2);
+    subnet.unplug(subnet.port("leaf2:6"));
+
+    let mut rig = Rig::in_folder(subnet, folder.path());
+    assert_eq!(rig.total("leaf1:2", SymbolErrors), Some(542));
+    assert_eq!(rig.total("leaf1:2", XmitData), Some(1 << 40));
+    assert_eq!(rig.total("node08", XmitData), Some(0));
+    let (noisy, stuck) = (rig.key("leaf1:2"), rig.key("node03"));
+    assert_eq!(rig.0.view().account(stuck).unwrap().totals.saturated(), Vl15Dropped);
+    assert_eq!(
+        rig.events(),
+        [
+            "node08 mlx5_0 left the subnet",
+            "node08 mlx5_0:1 <-> leaf2:4 went down",
+            "spine2:2 <-> leaf2:6 went down"
+        ]
+    );
+    let store = rig.0.store().lock().unwrap();
+    let errors = store.history(noisy).unwrap().into_iter().map(|point| point.errors);
+    assert_eq!(Vec::from_iter(errors), [Some(500), Some(40), Some(2)]);
+    assert_eq!(store.bursts(noisy).unwrap()[0].count, 542);
+}
+
+#[test]
+fn a_folder_in_use_a_newer_schema_and_another_file_are_refused_untouched() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("state.db");
+    let rig = Rig::in_folder(tree(), folder.path());
+    assert!(matches!(Store::open(folder.path()), Err(StoreError::InUse)));
+    rig.stop();
+
+    let refusal = || {
+        let before = fs::read(&file).unwrap();
+        let error = Store::open(folder.path()).err().unwrap();
+        assert!(fs::read(&file).unwrap() == before, "{error}");
+        error
+    };
+    let run = |sql| rusqlite::Connection::open(&file).unwrap().execute_batch(sql).unwrap();
+    run("PRAGMA user_version = 2");
+    assert!(matches!(refusal(), StoreError::Newer(2)));
+    run("PRAGMA user_version = 0; PRAGMA application_id = 0");
+    assert!(matches!(refusal(), StoreError::Foreign));
+    fs::write(&file, "some notes that somebody keeps here ".repeat(100)).unwrap();
+    assert!(matches!(refusal(), StoreError::Foreign));
+}
+
+#[test]
+fn a_damaged_row_is_an_error_and_no_panic() {
+    for damage in [
+        "UPDATE nodes SET accounts = x'ff'",
+        "UPDATE nodes SET left_at = 9223372036854775807",
+        r#"UPDATE topology SET fabric = '{"origin": {"node": 7, "port": 1}}'"#,
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let subnet = Rig::in_folder(tree(), folder.path()).stop();
+        let database = rusqlite::Connection::open(folder.path().join("state.db")).unwrap();
+        database.execute_batch(damage).unwrap();
+        let wire = ibscope_monitor::Wire::new(subnet, &Settings::default());
+        let store = Store::open(folder.path()).unwrap();
+        let error = ibscope_monitor::Monitor::new(wire, Settings::default(), store).err();
+        assert!(matches!(error, Some(StoreError::Damaged(_))), "{damage}");
+    }
+}
+
+#[test]
+fn the_history_is_bounded_exact_and_tells_when_a_link_began_to_fail() {
+    const HOUR: Duration = Duration::from_secs(3600);
+    let mut rig = Rig::new(tree(), Settings::default());
+    rig.at("leaf1:5", |subnet, port| subnet.carry(port, Gbps(80.0)));
+    (0..9 * 24).for_each(|_| rig.sweep_after(HOUR));
+    let healthy_until = calendar(rig.subnet().now());
+    rig.at("leaf1:5", |subnet, port| subnet.keep_counting(port, RcvErrors, 1.0));
+    (0..200).for_each(|_| rig.sweep());
+
+    let (port, total) = (rig.key("leaf1:5"), rig.total("leaf1:5", RcvErrors).unwrap());
+    let store = rig.0.store().lock().unwrap();
+    let points = store.history(port).unwrap();
+    assert!((120..60 + 48 + 84).contains(&points.len()), "{}", points.len());
+    let days = points.iter().map(|point| point.seconds).sum::<f64>() / 86_400.0;
+    assert!((6.8..7.1).contains(&days), "{days}");
+    assert!(points.iter().all(|point| (point.transmit_gbps.unwrap().0 - 80.0).abs() < 0.1));
+    assert_eq!(points.iter().filter_map(|point| point.errors).sum::<u64>(), total);
+
+    let [burst] = &store.bursts(port).unwrap()[..] else { panic!("one burst") };
+    assert_eq!((burst.counter.as_str(), burst.count), ("port_rcv_errors", total));
+    assert!(burst.first_at > healthy_until && burst.first_at <= healthy_until + SWEEP_TIME);
+}
+
+#[test]
+fn a_node_that_left_is_forgotten_after_30_days_unless_it_is_to_be_kept() {
+    for (rm_nodes, total) in [(true, None), (false, Some(0))] {
+        let mut settings = Settings::default();
+        settings.perfmgr.rm_nodes = rm_nodes;
+        let mut rig = Rig::new(tree(), settings);
+        rig.at("node08", |subnet, port| subnet.unplug(port));
+        rig.sweep();
+        rig.sweep_after(Duration::from_secs(31 * 86_400));
+        assert_eq!(rig.total("node08", XmitData), total);
+        rig.0.forget_inactive();
+        assert_eq!(rig.total("node08", XmitData), None);
+    }
+}

@@ -1,0 +1,117 @@
+//! A real Prometheus, and the files that are shipped for it.
+
+use std::fs;
+use std::process::{Child, Stdio};
+
+use itertools::Itertools;
+use lab::daemon::Daemon;
+use lab::{Missing, Ran, need, project, tool};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Served, items, small_fabric};
+
+struct Prometheus {
+    server: Child,
+    address: String,
+    _folder: TempDir,
+}
+
+impl Prometheus {
+    /// Returns once it has scraped every target.
+    fn scraping(targets: &[&Daemon]) -> Result<Self, Missing> {
+        let folder = tempfile::tempdir().unwrap();
+        let addresses = targets.iter().map(|daemon| &daemon.address).join(", ");
+        let job = format!("{{job_name: ibscope, static_configs: [{{targets: [{addresses}]}}]}}");
+        let config = format!("global: {{scrape_interval: 1s}}\nscrape_configs: [{job}]\n");
+        fs::write(folder.path().join("prometheus.yml"), config).unwrap();
+        let log = folder.path().join("log");
+        let mut command = tool("prometheus")?;
+        command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
+        command.arg("--web.listen-address=127.0.0.1:0").current_dir(&folder).stdout(Stdio::null());
+        let server = command.stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
+        let mut prometheus = Self { server, address: String::new(), _folder: folder };
+
+        let said = || fs::read_to_string(&log).unwrap();
+        targets[0].wait_for("Prometheus", || said().contains("Server is ready"));
+        let address = said().split_once("\"Listening on\" address=").unwrap().1.to_owned();
+        prometheus.address = address.split_whitespace().next().unwrap().to_owned();
+        targets[0].wait_for("scrapes", || prometheus.query("up == 1").len() == targets.len());
+        Ok(prometheus)
+    }
+
+    fn query(&self, expression: &str) -> Vec<Value> {
+        let encoded = expression.bytes().map(|byte| format!("%{byte:02x}")).join("");
+        let (status, body) =
+            lab::daemon::get(&self.address, &format!("/api/v1/query?query={encoded}")).unwrap();
+        assert_eq!(status, 200, "{expression}: {body}");
+        items(&serde_json::from_str::<Value>(&body).unwrap()["data"]["result"]).to_vec()
+    }
+}
+
+impl Drop for Prometheus {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
+}
+
+#[test]
+fn two_shards_hold_every_port_exactly_once() {
+    let sim = need!(small_fabric());
+    let shards = ["1/2", "2/2"].map(|shard| Served::on(&sim, &format!("--shard {shard}")));
+    let prometheus = need!(Prometheus::scraping(&[&shards[0].daemon, &shards[1].daemon]));
+
+    let listing = sim.run("ibnetdiscover -p").success().stdout;
+    let port = |line: &str| {
+        let (kind, _, port, guid) = line.split_whitespace().next_tuple().unwrap();
+        // It gives an adapter's port GUID, which in ibsim is one above the node's.
+        let guid = guid.parse::<model::Guid>().unwrap().0 - u64::from(kind == "CA");
+        format!("{guid:#018x}:{port}")
+    };
+    let every_port = listing.lines().map(port).sorted().collect_vec();
+    assert_eq!(every_port.len(), 32);
+    for metric in ["port_symbol_error_total", "port_transmit_data_bytes_total", "uplink_info"] {
+        let series =
+            prometheus.query(&format!("{{__name__=~\"infiniband_(switch|hca)_{metric}\"}}"));
+        let label = |it: &Value, name: &str| it["metric"][name].as_str().unwrap().to_owned();
+        let ports = series.iter().map(|it| format!("{}:{}", label(it, "guid"), label(it, "port")));
+        assert_eq!(ports.sorted().collect_vec(), every_port, "{metric}");
+        assert_eq!(series.iter().map(|it| label(it, "instance")).unique().count(), 2);
+    }
+    for shard in shards {
+        let metrics = shard.daemon.get("/metrics").1;
+        Ran::with_input(need!(tool("promtool")).args(["check", "metrics"]), metrics).success();
+    }
+}
+
+#[test]
+fn the_alert_rules_pass_their_tests() {
+    let tests = project("tests/serve/alerts.test.yml");
+    Ran::of(need!(tool("promtool")).args(["test", "rules"]).arg(tests)).success();
+}
+
+#[test]
+fn the_dashboard_draws_the_demo_and_the_alerts_use_real_metrics() {
+    let served = Served::demo("--sweep-time 0.5");
+    let prometheus = need!(Prometheus::scraping(&[&served.daemon]));
+    let dashboard = fs::read(project("packaging/grafana-dashboard.json")).unwrap();
+    let dashboard: Value = serde_json::from_slice(&dashboard).unwrap();
+    for panel in items(&dashboard["panels"]) {
+        for target in items(&panel["targets"]) {
+            let query =
+                target["expr"].as_str().unwrap().replace("$switch", ".*").replace("$span", "1m");
+            // The demo's link takes a minute to drop.
+            let query = query.replace("link_downed_total[1m]) > 0", "link_downed_total[1m]) >= 0");
+            served.daemon.wait_for(&query, || !prometheus.query(&query).is_empty());
+        }
+    }
+
+    served.say("perfmgr clear_query_cpi");
+    served.sweep();
+    let (metrics, rules) = (served.daemon.get("/metrics").1, project("packaging/alerts.yml"));
+    let rules = fs::read_to_string(rules).unwrap();
+    let words = rules.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    for name in words.filter(|word| word.starts_with("ibscope_")) {
+        assert!(metrics.contains(&format!("# TYPE {name} ")), "{name}");
+    }
+}
