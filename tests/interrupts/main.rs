@@ -20,6 +20,12 @@ fn ibscope(arguments: &str) -> Command {
     command
 }
 
+impl tree::Tree {
+    fn ibscope(&self, arguments: &str) -> Ran {
+        Ran::of(ibscope(arguments).arg(self.path()))
+    }
+}
+
 /// The list called `name` in a JSON report.
 fn list(ran: &Ran, name: &str) -> Vec<Value> {
     ran.json()[name].as_array().unwrap_or_else(|| panic!("no {name} in {ran:?}")).clone()

@@ -1,10 +1,10 @@
-//! A constructed host: 8 CPUs in two NUMA nodes, with one adapter on node 0.
+//! A constructed host: 8 CPUs in two NUMA nodes, with one adapter on node 0. The tests of `top` use
+//! it too.
 
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use lab::Ran;
 use model::CpuSet;
 
 pub const ADDRESS: &str = "0000:3b:00.0";
@@ -56,9 +56,5 @@ impl Tree {
         for file in ["smp_affinity", "effective_affinity"] {
             self.write(&format!("proc/irq/{number}/{file}"), &CpuSet::from_iter([cpu]).to_mask());
         }
-    }
-
-    pub fn ibscope(&self, arguments: &str) -> Ran {
-        Ran::of(crate::ibscope(arguments).arg(self.path()))
     }
 }

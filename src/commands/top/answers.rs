@@ -82,6 +82,27 @@ pub struct Link {
     /// Only a link that was asked for alone has these, and its ends' LIDs and counters.
     #[serde(default)]
     pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub history: Option<History>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct History {
+    pub ends: Vec<Past>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Past {
+    /// The oldest first; none for an end that is not watched.
+    pub points: Vec<Point>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Point {
+    pub seconds: f64,
+    pub transmit_gbps: Option<f64>,
+    pub receive_gbps: Option<f64>,
+    pub errors: Option<f64>,
 }
 
 #[derive(Clone, Deserialize)]

@@ -1,18 +1,15 @@
 //! What is on the screen, and how keys change it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::sheet::{Kind, Row, Sheet};
+use super::sheet::{Course, Gauge, Kind, Row, Sheet};
 use super::views::View;
 
 /// Readings kept for each chart, which is enough for a wide terminal.
 const HISTORY: usize = 320;
 const LONGEST_FILTER: usize = 64;
-
-/// Past values of one gauge, the newest first.
-pub type Course = VecDeque<Option<f64>>;
 
 pub struct App {
     pub tabs: [Tab; View::ALL.len()],
@@ -84,8 +81,11 @@ impl Tab {
         }
     }
 
-    pub fn courses(&self, row: &Row) -> &[Course] {
-        self.courses.get(&row.key).map_or(&[], Vec::as_slice)
+    /// Of one of the row's gauges.
+    pub fn course(&self, row: &Row, gauge: usize) -> Course {
+        let Gauge { past, value, .. } = &row.gauges[gauge];
+        let seen = || self.courses.get(&row.key)?.get(gauge);
+        past.as_ref().or_else(seen).cloned().unwrap_or_else(|| [*value].into())
     }
 
     /// The rows that pass the filter, in order.

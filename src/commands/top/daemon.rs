@@ -108,12 +108,17 @@ impl Client {
             findings: self.get("findings", &[])?,
             busiest: links("busiest", &wanted.busiest)?,
             sickest: links("sickest", &wanted.sickest)?,
-            // It may have left the fabric.
-            open: wanted.open.as_ref().and_then(|id| self.get("link", &[("port", id)]).ok()),
+            open: wanted.open.as_ref().and_then(|id| self.link(id)),
             wanted: wanted.clone(),
             status,
             received,
         })
+    }
+
+    /// `None` if it has left the fabric.
+    fn link(&self, id: &str) -> Option<Link> {
+        let link = self.get("link", &[("port", id)]).ok()?;
+        Some(Link { history: self.get("history", &[("port", id)]).ok(), ..link })
     }
 
     fn get<T: DeserializeOwned>(&self, route: &str, query: &[(&str, &str)]) -> Result<T> {

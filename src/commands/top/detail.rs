@@ -3,12 +3,12 @@
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Max};
 use ratatui::layout::{Layout, Rect};
-use ratatui::style::Stylize;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Paragraph, RenderDirection, Sparkline};
 
-use super::app::{Course, Tab};
-use super::sheet::{Gauge, Row, figure};
+use super::app::Tab;
+use super::sheet::{Course, Gauge, Row, figure};
 
 const LABEL: usize = 9;
 /// A chart has a line for its title, and bars of so many lines.
@@ -64,8 +64,8 @@ fn facts(row: &Row, width: u16) -> Vec<Line<'static>> {
 fn charts(frame: &mut Frame, area: Rect, tab: &Tab, row: &Row) {
     let each = (area.height / row.gauges.len().max(1) as u16).min(*CHART_LINES.end());
     let areas = Layout::vertical(row.gauges.iter().map(|_| Max(each))).split(area);
-    for ((gauge, course), area) in row.gauges.iter().zip(tab.courses(row)).zip(areas.iter()) {
-        frame.render_widget(chart(gauge, course, area.width), *area);
+    for (place, (gauge, area)) in row.gauges.iter().zip(areas.iter()).enumerate() {
+        frame.render_widget(chart(gauge, &tab.course(row, place), area.width), *area);
     }
 }
 
@@ -83,7 +83,7 @@ fn chart(gauge: &Gauge, course: &Course, width: u16) -> Sparkline<'static> {
     let scale = [("peak", peak), ("of", gauge.full.filter(|_| peak.is_some()))].into_iter();
     let scale: String =
         scale.filter_map(|(word, value)| Some(format!(" {word} {}", figure(value?)))).collect();
-    let block = Block::new().borders(Borders::TOP).border_style(ratatui::style::Style::new().dim());
+    let block = Block::new().borders(Borders::TOP).border_style(Style::new().dim());
     let block = block.title(title.not_dim()).title(Line::from(scale).right_aligned());
     let chart = Sparkline::default().block(block).direction(RenderDirection::RightToLeft);
     chart.data(steps).max(STEPS as u64)

@@ -16,7 +16,7 @@ use super::{detail, table};
 const FEWEST_COLUMNS: u16 = 60;
 const FEWEST_LINES: u16 = 10;
 /// With fewer lines to spare under the table, the chosen row's charts are left out.
-const CHART_LINES: u16 = 6;
+const CHART_LINES: u16 = 4;
 
 const KEYS: [(&str, &str); 11] = [
     ("1 to 5, Tab", "Go to a view"),
@@ -135,6 +135,10 @@ fn key_line(mode: Mode, tab: &Tab) -> Line<'_> {
 fn help() -> Paragraph<'static> {
     let lines =
         KEYS.map(|(keys, does)| Line::from(vec![format!("{keys:<22}").bold(), does.into()]));
-    let unknown = Line::from("A ? stands for a value that could not be read, or not yet.");
-    Paragraph::new(Vec::from_iter(lines.into_iter().chain([Line::default(), unknown])))
+    let notes = [
+        "",
+        "A ? stands for a value that could not be read, or not yet.",
+        "A chart has a column for each reading, the newest last.",
+    ];
+    Paragraph::new(Vec::from_iter(lines.into_iter().chain(notes.map(Line::from))))
 }

@@ -1,6 +1,7 @@
 //! What every view is made of: rows that can be sorted, filtered and opened.
 
 use std::cmp::Ordering;
+use std::collections::VecDeque;
 
 use checks::Severity;
 use model::text::{grouped, natural_order, printable};
@@ -53,7 +54,12 @@ pub struct Gauge {
     pub unit: &'static str,
     /// The top of the chart; with none, the highest value seen.
     pub full: Option<f64>,
+    /// Its course, if the source has kept one. Otherwise `top` charts what it has seen itself.
+    pub past: Option<Course>,
 }
+
+/// Past values of one gauge, the newest first.
+pub type Course = VecDeque<Option<f64>>;
 
 #[derive(Clone)]
 pub struct Cell {

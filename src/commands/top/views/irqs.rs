@@ -73,6 +73,7 @@ fn rows<'a>(host: &'a Host, adapter: &'a Adapter) -> impl Iterator<Item = Row> +
                 value: rate,
                 unit: "a second",
                 full: None,
+                past: None,
             }],
         }
     })

@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 use model::Counter;
-use model::text::{count, grouped};
+use model::text::{count, grouped, listed};
 
-use crate::commands::top::answers::{End, Link, Links};
+use crate::commands::top::answers::{End, Link, Links, Past, Point};
 use crate::commands::top::daemon::FabricReading;
 use crate::commands::top::sheet::Kind::{Grade, Name, Number, Share, Word};
-use crate::commands::top::sheet::{Cell, Column, Gauge, Row, Sheet};
+use crate::commands::top::sheet::{Cell, Column, Course, Gauge, Row, Sheet};
 
 pub const BUSIEST: &[Column] = &[
     Name.titled("From"),
@@ -37,98 +37,116 @@ pub fn nodes_of(filter: &str) -> &str {
 }
 
 pub fn busiest(fabric: &FabricReading, filter: &str) -> Sheet {
-    let cells = |link: &Link| {
-        let near = link.ends.first();
-        vec![
-            Cell::number(near.and_then(|end| end.transmit_gbps)),
-            Cell::number(near.and_then(|end| end.receive_gbps)),
+    let rows = shown(fabric, &fabric.busiest, filter).map(|link| {
+        let [out, back] = traffic(link);
+        let cells = [
+            Cell::number(out.value),
+            Cell::number(back.value),
             Cell::share(link.used),
             Cell::share(link.waiting),
-        ]
-    };
-    let Sheet { rows, caption } = sheet(fabric, &fabric.busiest, filter, "busiest", cells);
-    Sheet { rows, caption: format!("{caption} Out and back are in Gb/s.") }
+        ];
+        row(link, cells, vec![out, back])
+    });
+    sheet(rows.collect(), &fabric.busiest, "busiest", "Out and back are in Gb/s.")
 }
 
 pub fn sickest(fabric: &FabricReading, filter: &str) -> Sheet {
-    let cells = |link: &Link| {
-        let more =
-            Some(link.finding_ids.len()).filter(|all| *all > 1).map(|all| format!(" +{}", all - 1));
-        let worst = link
-            .finding_ids
-            .first()
-            .map(|id| id.split_once('.').map_or(id.as_str(), |(_, kind)| kind));
-        vec![
+    let rows = shown(fabric, &fabric.sickest, filter).map(|link| {
+        let problems = link.finding_ids.iter().map(|id| id.rsplit('.').next().unwrap_or(id));
+        let cells = [
             Cell::severity(link.health),
-            Cell::text(format!("{}{}", worst.unwrap_or_default(), more.unwrap_or_default())),
+            Cell::text(listed(problems, 1)),
             Cell::number(link.errors_per_second),
-        ]
-    };
-    let mut sheet = sheet(fabric, &fabric.sickest, filter, "sickest", cells);
-    sheet.caption += " Errors are over ten minutes.";
-    sheet
+        ];
+        row(link, cells, vec![errors(link)])
+    });
+    sheet(rows.collect(), &fabric.sickest, "sickest", "Errors/s is a mean over ten minutes.")
 }
 
-fn sheet(
-    fabric: &FabricReading,
-    ranked: &Links,
-    filter: &str,
-    ranking: &str,
-    cells: impl Fn(&Link) -> Vec<Cell>,
-) -> Sheet {
-    let port = filter
-        .trim()
-        .strip_prefix(nodes_of(filter))
-        .and_then(|rest| rest.strip_prefix(':')?.parse::<u8>().ok());
-    let nodes = nodes_of(filter).to_lowercase();
-    let is_wanted = |link: &&Link| {
-        // A GUID or a LID is in no name, and may mean either end.
-        let is_named = |end: &End| end.name.to_lowercase().contains(&nodes);
-        let by_name = link.ends.iter().any(is_named);
-        port.is_none_or(|port| {
-            link.ends.iter().any(|end| end.port == port && (is_named(end) || !by_name))
-        })
-    };
-    let others = ranked
-        .links
-        .iter()
-        .filter(|link| fabric.open.as_ref().is_none_or(|open| open.id != link.id));
-    let rows = others
-        .filter(is_wanted)
-        .chain(&fabric.open)
-        .map(|link| row(link, cells(link)))
-        .collect_vec();
+fn sheet(rows: Vec<Row>, ranked: &Links, ranking: &str, legend: &str) -> Sheet {
     let caption = match ranked.links.len() {
         sent if sent < ranked.count => {
-            format!("The {sent} {ranking} of {}.", count(ranked.count, "link"))
+            format!("The {ranking} of {}. {legend}", count(ranked.count, "link"))
         }
-        _ => format!("{}.", count(rows.len(), "link")),
+        _ => format!("{}. {legend}", count(rows.len(), "link")),
     };
     Sheet { rows, caption }
 }
 
-fn row(link: &Link, own_cells: Vec<Cell>) -> Row {
-    let [from, to] = [0, 1].map(|side| {
-        link.ends.get(side).map_or("nothing".into(), |end| format!("{}:{}", end.name, end.port))
-    });
+/// The daemon's choice, narrowed to the port if the filter names one, and the link that is open.
+fn shown<'a>(
+    fabric: &'a FabricReading,
+    ranked: &'a Links,
+    filter: &str,
+) -> impl Iterator<Item = &'a Link> {
+    let nodes = nodes_of(filter).to_lowercase();
+    let port = filter.trim().rsplit_once(':').and_then(|(_, port)| port.parse::<u8>().ok());
+    let is_wanted = move |link: &&Link| {
+        // `leaf1:5` is no port of leaf10.
+        let is_named = |end: &End| {
+            let name = end.name.to_lowercase();
+            name.split(&nodes).skip(1).any(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+        };
+        // A GUID or a LID is in no name, and may mean either end.
+        let by_name = link.ends.iter().any(|end| end.name.to_lowercase().contains(&nodes));
+        let has =
+            |port| link.ends.iter().any(|end| end.port == port && (is_named(end) || !by_name));
+        port.is_none_or(has) && fabric.open.as_ref().is_none_or(|open| open.id != link.id)
+    };
+    ranked.links.iter().filter(is_wanted).chain(&fabric.open)
+}
+
+fn end_name(link: &Link, side: usize) -> String {
+    link.ends.get(side).map_or("nothing".into(), |end| format!("{}:{}", end.name, end.port))
+}
+
+fn row(link: &Link, cells: impl IntoIterator<Item = Cell>, gauges: Vec<Gauge>) -> Row {
+    let [from, to] = [0, 1].map(|side| end_name(link, side));
     let title = format!("{from} to {to}");
-    let near = link.ends.first();
-    let gauge = |label: String, value| Gauge { label, value, unit: "Gb/s", full: link.rate_gbps };
-    let shared = [
-        Cell::text(&from),
-        Cell::text(&to),
-        Cell::known(link.rate.as_ref().or(link.state.as_ref())),
-    ];
+    let rate = Cell::known(link.rate.as_ref().or(link.state.as_ref()));
     Row {
         key: link.id.clone().unwrap_or_else(|| title.clone()),
-        cells: shared.into_iter().chain(own_cells).collect(),
+        cells: [Cell::text(from), Cell::text(to), rate].into_iter().chain(cells).collect(),
         facts: facts(link),
-        gauges: vec![
-            gauge(format!("Out of {from}"), near.and_then(|end| end.transmit_gbps)),
-            gauge("Back".into(), near.and_then(|end| end.receive_gbps)),
-        ],
+        gauges,
         title,
     }
+}
+
+/// Out of its first end, and back.
+fn traffic(link: &Link) -> [Gauge; 2] {
+    let pasts = || link.history.iter().flat_map(|history| &history.ends);
+    let watched = pasts().enumerate().find(|(_, past)| !past.points.is_empty());
+    let gauge = |way: usize| Gauge {
+        label: if way == 0 { format!("Out of {}", end_name(link, 0)) } else { "Back".into() },
+        value: link.ends.first().and_then(|end| [end.transmit_gbps, end.receive_gbps][way]),
+        unit: "Gb/s",
+        full: link.rate_gbps,
+        // What the second end receives, the first has sent.
+        past: watched.map(|(side, past)| {
+            course(past, |point| [point.transmit_gbps, point.receive_gbps][(way + side) % 2])
+        }),
+    };
+    [0, 1].map(gauge)
+}
+
+/// Its past is that of the end with more errors.
+fn errors(link: &Link) -> Gauge {
+    let in_all = |past: &Past| past.points.iter().filter_map(|point| point.errors).sum::<f64>();
+    let pasts = link.history.iter().flat_map(|history| &history.ends);
+    let worse =
+        pasts.filter(|past| !past.points.is_empty()).max_by(|a, b| in_all(a).total_cmp(&in_all(b)));
+    Gauge {
+        label: "Errors".into(),
+        value: link.errors_per_second,
+        unit: "a second",
+        full: None,
+        past: worse.map(|past| course(past, |point| Some(point.errors? / point.seconds))),
+    }
+}
+
+fn course(past: &Past, value: impl Fn(&Point) -> Option<f64>) -> Course {
+    past.points.iter().rev().map(value).collect()
 }
 
 fn facts(link: &Link) -> Vec<(&'static str, String)> {

@@ -65,7 +65,8 @@ fn row(reading: &HostReading, card: &Card, adapter: &Adapter, port: Port) -> Row
     let errors = rise.and_then(errors_a_second);
 
     let name = format!("{}:{}", port.device_name, port.number);
-    let gauge = |label: &str, value| Gauge { label: label.into(), value, unit: "Gb/s", full };
+    let gauge =
+        |label: &str, value| Gauge { label: label.into(), value, unit: "Gb/s", full, past: None };
     let limit = full.zip(ceiling.limited_by());
     let facts = [
         ("Adapter", Some(about(adapter, port))),
