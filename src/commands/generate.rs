@@ -1,6 +1,7 @@
 //! `generate`: man pages and shell completions, from the same definitions as `--help`.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -27,7 +28,7 @@ impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Man { folder } => std::fs::create_dir_all(&folder)
-                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+                .and_then(|()| write_pages(&described(), &folder))
                 .with_context(|| format!("cannot write man pages into {}", folder.display()))?,
             Self::Completions { shell } => {
                 // The generator panics when a write fails, as it does into a closed pipe.
@@ -38,4 +39,17 @@ impl Command {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// With the full name of each subcommand filled in.
+fn described() -> clap::Command {
+    let mut command = Cli::command().disable_help_subcommand(true);
+    command.build();
+    command
+}
+
+fn write_pages(command: &clap::Command, folder: &Path) -> io::Result<()> {
+    let page = clap_mangen::Man::new(command.clone());
+    page.source(concat!("ibscope ", env!("CARGO_PKG_VERSION"))).generate_to(folder)?;
+    command.get_subcommands().try_for_each(|command| write_pages(command, folder))
 }
