@@ -42,6 +42,11 @@ impl Output {
             print_page(&page)
         }
     }
+
+    /// Prints a page before the report is complete; with `--json`, nothing.
+    pub fn meanwhile(&self, text: impl FnOnce(&mut Page)) -> Result<()> {
+        if self.json { Ok(()) } else { self.show(&(), text) }
+    }
 }
 
 #[derive(clap::Args)]

@@ -74,6 +74,12 @@ impl Access {
         self.adapter.as_deref()
     }
 
+    /// `-C` and `-P` as they were given, each after a space, for a command to repeat.
+    pub fn port_flags(&self) -> String {
+        let adapter = self.adapter().map(|name| format!(" -C {}", model::text::shell_word(name)));
+        adapter.into_iter().chain(self.adapter_port.map(|port| format!(" -P {port}"))).collect()
+    }
+
     /// Opens the local port. A terminal shows progress until the client is dropped.
     pub fn connect(&self) -> Result<Box<Client>> {
         let settings = self.settings()?;

@@ -11,6 +11,7 @@ mod generate;
 mod interrupts;
 mod path;
 mod pcie;
+mod port;
 mod serve;
 mod snapshot;
 mod top;
@@ -29,9 +30,10 @@ pub enum Command {
     Path(path::Args),
     #[command(flatten)]
     Interrupts(interrupts::Command),
-    /// Read the subnet once: its cables, port states and counters
+    /// Read the subnet once, or put its links right
     #[command(subcommand)]
     Fabric(fabric::Command),
+    Port(port::Args),
     Serve(serve::Args),
     Console(console::Args),
     Top(top::Args),
@@ -57,6 +59,7 @@ impl Command {
             Self::Generate(command) => command.run(),
             Self::Interrupts(command) => command.run(),
             Self::Fabric(command) => command.run(),
+            Self::Port(args) => args.run(),
         }
     }
 }

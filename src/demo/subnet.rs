@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use fabric::Detail;
+use fabric::change::{Care, Journal, Plan};
 use mad::{Client, Settings};
+use model::fabric::{Force, Link, LinkPolicy};
 use model::{Counter, Fabric, Gbps, LinkRate, LinkSpeed, LinkWidth};
 use sim::Subnet;
 
@@ -25,6 +28,20 @@ pub fn client() -> Client<Subnet> {
     run_a_job(&mut subnet);
     subnet.pass(UPTIME);
     Client::new(subnet, Settings::default())
+}
+
+/// Limits leaf1:5 to EDR, so that there is something to undo.
+pub fn hold_a_link_back(client: &mut Client) -> Result<Journal> {
+    let fabric = fabric::discover(client, Detail::Masks)?.fabric;
+    let (leaf, port) = fabric.select_one("leaf1:5")?;
+    let is_it =
+        |link: &Link| link.ends().any(|end| (end.id.node, Some(end.id.port)) == (leaf, port));
+    let speed_ext = Force::Only(LinkSpeed::Fdr | LinkSpeed::Edr);
+    let (policy, care) = (LinkPolicy { speed_ext, ..LinkPolicy::LEAVE_ALONE }, Care::default());
+    let plan = Plan::enforce(&fabric, &policy, is_it, care);
+    let mut journal = Journal::default();
+    fabric::change::apply(client, &fabric, &plan, care, Journal::default(), &mut journal)?;
+    Ok(journal)
 }
 
 fn plant_faults(subnet: &mut Subnet) {

@@ -1,5 +1,7 @@
-//! Discovery and counter reads over a MAD transport. Nothing here sends a Set.
+//! Discovery, counters and routes over a MAD transport. Only [`change`] sends a Set.
 #![forbid(unsafe_code)]
+
+pub mod change;
 
 mod counters;
 mod discover;

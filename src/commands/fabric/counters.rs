@@ -15,7 +15,9 @@ use model::fabric::{Names, NodeId, PortId, Silence};
 use model::text::{count, listed, natural_order};
 use model::{Counter, Fabric, Gap, PortCounters};
 
+pub use self::report::Counts;
 use self::report::{Report, Row};
+pub use self::text::amount;
 use crate::output::{Output, seconds};
 use crate::source::Source;
 use crate::subnet::{Access, Depth};

@@ -84,10 +84,10 @@ impl Args {
 }
 
 /// The nodes, or single ports of them, that `--node` names; if none, all.
-struct Chosen(HashSet<(NodeId, Option<PortNum>)>);
+pub(super) struct Chosen(HashSet<(NodeId, Option<PortNum>)>);
 
 impl Chosen {
-    fn of(fabric: &Fabric, wanted: &[String]) -> Result<Self> {
+    pub fn of(fabric: &Fabric, wanted: &[String]) -> Result<Self> {
         let mut chosen = HashSet::new();
         for wanted in wanted {
             let (nodes, port) = fabric.select(wanted)?;
@@ -98,7 +98,7 @@ impl Chosen {
         Ok(Self(chosen))
     }
 
-    fn has(&self, link: &Link) -> bool {
+    pub fn has(&self, link: &Link) -> bool {
         let has_node = |end: End| self.0.contains(&(end.id.node, None));
         self.0.is_empty() || link.ends().any(has_node) || self.names_port_of(link)
     }

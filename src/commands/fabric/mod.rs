@@ -1,11 +1,13 @@
 //! `fabric`: the subnet, once.
 
+pub mod change;
+pub mod counters;
 pub mod portstatus;
 pub mod view;
 
-mod counters;
 mod diff;
 mod discover;
+mod enforce;
 mod links;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +28,8 @@ pub enum Command {
     Portstatus(portstatus::Args),
     Counters(counters::Args),
     Diff(diff::Args),
+    Enforce(enforce::Args),
+    Undo(enforce::UndoArgs),
 }
 
 impl Command {
@@ -36,6 +40,8 @@ impl Command {
             Self::Portstatus(args) => args.run(),
             Self::Counters(args) => args.run(),
             Self::Diff(args) => args.run(),
+            Self::Enforce(args) => args.run(),
+            Self::Undo(args) => args.run(),
         }
     }
 }

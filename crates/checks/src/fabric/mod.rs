@@ -1,6 +1,7 @@
 //! Rules about a subnet's links and nodes.
 
 pub mod path;
+pub mod writes;
 
 mod case;
 mod changes;
@@ -33,7 +34,11 @@ pub use stuck::judge_stuck;
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let about_links = [rates::RULES, odd_one_out::RULES, states::RULES, counters::RULES];
     let about_subnet = [silence::RULES, manager::RULES, duplicates::RULES, changes::RULES];
-    about_links.into_iter().chain(about_subnet).chain([path::RULES, stuck::RULES]).flatten()
+    about_links
+        .into_iter()
+        .chain(about_subnet)
+        .chain([path::RULES, stuck::RULES, writes::RULES])
+        .flatten()
 }
 
 /// Whether the finding comes from error counters.

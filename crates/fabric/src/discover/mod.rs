@@ -29,6 +29,8 @@ pub enum Detail {
     Topology,
     /// Every port's state and masks too, and the subnet managers.
     Ports,
+    /// FDR10's masks too on the ports where they do not matter until a mask is written.
+    Masks,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -99,7 +101,7 @@ impl Walker<'_> {
     fn finish(mut self) -> io::Result<Subnet> {
         let subnet_managers = match self.detail {
             Detail::Topology => Vec::new(),
-            Detail::Ports => self.subnet_managers()?,
+            Detail::Ports | Detail::Masks => self.subnet_managers()?,
         };
         let (mut unreachable, fabric) = (self.unreachable, &mut self.subnet.fabric);
         // A cable that gave nothing from one end may have been seen from the other.

@@ -107,7 +107,8 @@ fn record_link(port: &mut Port, info: &PortInfo, owner: Option<&PortInfo>) {
 fn fdr10_matters(node: &Node, port: &Port, detail: Detail) -> bool {
     let slowest = if detail == Detail::Ports { LinkSpeed::Sdr } else { LinkSpeed::Qdr };
     let device = node.vendor_id.zip(node.device_id);
-    port.speed.is_some_and(|speed| (slowest..=LinkSpeed::Qdr).contains(&speed))
+    let is_slow = port.speed.is_some_and(|speed| (slowest..=LinkSpeed::Qdr).contains(&speed));
+    (is_slow || detail == Detail::Masks)
         && device.is_some_and(|(vendor, device)| VendorPortInfo::is_known_to(vendor, device))
 }
 

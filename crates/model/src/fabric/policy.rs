@@ -83,6 +83,13 @@ pub struct LinkPolicy {
 }
 
 impl LinkPolicy {
+    pub const LEAVE_ALONE: Self = Self {
+        width: Force::LeaveAlone,
+        speed: Force::LeaveAlone,
+        speed_ext: Force::LeaveAlone,
+        fdr10: Force::LeaveAlone,
+    };
+
     /// All that it does not rule out.
     pub fn allowed(&self) -> Masks {
         let speeds = self.speed.forbidden(&SPEED_BITS)

@@ -29,6 +29,12 @@ pub struct Row<'a> {
     #[serde(flatten)]
     port: PortView<'a>,
     peer: Option<PortView<'a>>,
+    #[serde(flatten)]
+    shown: Counts<'a>,
+}
+
+#[derive(Serialize)]
+pub struct Counts<'a> {
     counters: Values<'a>,
     saturated: Vec<&'static str>,
     seconds: Option<f64>,
@@ -37,13 +43,22 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub fn new(fabric: &'a Fabric, id: PortId, counts: &'a PortCounters, scope: Scope) -> Self {
-        let (shown, peer_id) = (scope.counters(), fabric[id].peer);
+        let peer_id = fabric[id].peer;
         Self {
             id,
             peer_id,
             counts,
             port: fabric.end(id).into(),
             peer: peer_id.map(|peer| fabric.end(peer).into()),
+            shown: Counts::new(counts, scope),
+        }
+    }
+}
+
+impl<'a> Counts<'a> {
+    pub fn new(counts: &'a PortCounters, scope: Scope) -> Self {
+        let shown = scope.counters();
+        Self {
             counters: Values(&counts.totals, shown),
             saturated: (counts.totals.saturated() & shown).iter().map(key).collect(),
             seconds: counts.rise.map(|rise| rise.seconds),

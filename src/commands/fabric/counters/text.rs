@@ -106,7 +106,7 @@ fn nonzero_errors(counters: &Counters) -> impl Iterator<Item = (Counter, u64)> {
     counters.iter().filter(move |(counter, value)| *value > 0 && errors.contains(*counter))
 }
 
-fn amount(counters: &Counters, counter: Counter) -> Option<String> {
+pub fn amount(counters: &Counters, counter: Counter) -> Option<String> {
     let value = counters.get(counter)?;
     let text = counter.bytes_per_count().map_or(grouped(value), |n| bytes(value as f64 * n as f64));
     Some(or_more(text, counters.saturated().contains(counter)))

@@ -85,7 +85,7 @@ impl Hop {
 }
 
 impl HopEnd {
-    fn new(fabric: &Fabric, names: &Names, id: PortId) -> Self {
+    pub fn new(fabric: &Fabric, names: &Names, id: PortId) -> Self {
         let end = fabric.end(id);
         Self {
             name: end.node.name().into_owned(),

@@ -1,0 +1,185 @@
+//! Changes links: their enabled masks, retraining, disabling and enabling. Only this module sends
+//! Sets.
+//!
+//! A [`Plan`] is made from a discovered fabric, with no I/O. [`apply`] saves the [`Journal`] and
+//! then carries the plan out, and [`undo`] restores what the journal holds.
+
+mod apply;
+mod batches;
+mod handle;
+mod journal;
+mod link;
+mod masks;
+mod plan;
+mod undo;
+
+use std::io;
+use std::time::Duration;
+
+use mad::Failure;
+use model::fabric::{Masks, PortId};
+use model::{Fabric, LinkRate};
+
+pub use apply::apply;
+pub use journal::{Entry, Journal, PortKey};
+pub use undo::undo;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Care {
+    /// The most links that are down at one time.
+    pub batch: usize,
+    /// How long a link may take to come back.
+    pub wait: Duration,
+    /// Go ahead in spite of every [`Hazard`].
+    pub force: bool,
+}
+
+impl Default for Care {
+    fn default() -> Self {
+        Self { batch: 4, wait: Duration::from_secs(60), force: false }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Plan {
+    /// The links of one batch go down together.
+    pub batches: Vec<Vec<LinkChange>>,
+    /// Links that need a change and will not get it.
+    pub left_out: Vec<(PortId, Obstacle)>,
+}
+
+impl Plan {
+    pub fn changes(&self) -> impl Iterator<Item = &LinkChange> + Clone {
+        self.batches.iter().flatten()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LinkChange {
+    /// The end that is told to retrain, and that stays within reach while the link is down.
+    pub near: EndChange,
+    pub far: Option<EndChange>,
+    pub action: Action,
+    /// The least at which the link should then run.
+    pub expected: Option<LinkRate>,
+    pub hazard: Option<Hazard>,
+}
+
+impl LinkChange {
+    pub fn ends(&self) -> impl Iterator<Item = EndChange> + use<> {
+        std::iter::once(self.near).chain(self.far)
+    }
+
+    pub fn writes_masks(&self) -> bool {
+        self.ends().any(|end| end.from != end.to)
+    }
+
+    pub fn takes_link_down(&self) -> bool {
+        matches!(self.action, Action::Retrain | Action::Disable)
+    }
+}
+
+/// One port's enabled masks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct EndChange {
+    pub port: PortId,
+    pub from: Masks,
+    pub to: Masks,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// The link stays up.
+    WriteMasks,
+    Retrain,
+    /// Has a port without a link look for one.
+    Enable,
+    Disable,
+}
+
+/// Why taking a link down is dangerous.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hazard {
+    /// It is this machine's cable.
+    OwnWay,
+    /// No other way joins its two switches.
+    Separates,
+    /// Nothing would make it active again. Its masks can still be written.
+    NoManager,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Obstacle {
+    Hazard(Hazard),
+    /// The ends would have no width or no speed in common.
+    NothingInCommon,
+    /// An end, or its masks, could not be read.
+    Unread,
+    /// The journal could not tell the node from its twin.
+    SharedGuid,
+    /// XDR is enabled in a mask that is never written.
+    Xdr,
+    NoSwitchEnd,
+    Disabled,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// With the rate that was read back, if there is a link.
+    Done(Option<LinkRate>),
+    /// It came back, but not at the rate intended.
+    OtherRate(Option<LinkRate>),
+    /// The masks are written; see [`Hazard::NoManager`].
+    NotRetrained,
+    /// The port is enabled, and no active link came of it.
+    NoLink,
+    /// No later batch is started.
+    Failed(Trouble),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Trouble {
+    #[error("stayed down")]
+    StayedDown,
+    #[error("came up, but the subnet manager did not make it active")]
+    NotActive,
+    #[error("could not be read: {0}")]
+    Unread(Failure),
+    #[error("has changed since the plan was made")]
+    Changed,
+    #[error("did not take the change: {0}")]
+    Refused(Failure),
+    #[error("does not read back as it was written")]
+    NotKept,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChangeError {
+    #[error("cannot exchange MADs")]
+    Transport(#[from] io::Error),
+    #[error("cannot save the journal")]
+    Journal(#[source] io::Error),
+    #[error(transparent)]
+    Discover(#[from] crate::DiscoverError),
+}
+
+/// Keeps the journal, and hears what happens as it happens.
+pub trait Witness {
+    /// The journal must survive a crash once this returns.
+    fn save(&mut self, journal: &Journal) -> io::Result<()>;
+
+    /// Before anything of this plan is sent.
+    fn starting(&mut self, _: &Fabric, _: &Plan) {}
+
+    fn finished(&mut self, _: &LinkChange, _: Outcome) {}
+}
+
+/// For a simulated subnet, which is gone after a crash too.
+impl Witness for Journal {
+    fn save(&mut self, journal: &Journal) -> io::Result<()> {
+        self.clone_from(journal);
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! `fabric enforce` and `fabric undo`.
+
+use std::process::ExitCode;
+use std::str::FromStr;
+
+use anyhow::Result;
+use enumset::{EnumSet, EnumSetType};
+use fabric::change::Plan;
+use model::fabric::{Force, LinkPolicy};
+use model::{LinkSpeed, LinkWidth};
+
+use super::Intent;
+use super::change::Options;
+use super::links::Chosen;
+
+/// Give every link the intended widths and speeds, and retrain those that need it
+///
+/// It prints a plan, and changes nothing without --apply. A mask is `all`, a name such as `edr` for
+/// that and all below it, a list such as `fdr,hdr` for just those, or a number as in opensm.conf.
+/// With no mask given, it retrains the links that run at what they have not enabled.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The base speeds to enable: sdr, ddr, qdr
+    #[arg(long, value_name = "MASK", value_parser = speed)]
+    speed: Option<Force<LinkSpeed>>,
+    /// The extended speeds to enable: fdr, edr, hdr, ndr, or none
+    #[arg(long, value_name = "MASK", value_parser = speed_ext)]
+    speed_ext: Option<Force<LinkSpeed>>,
+    /// The widths to enable: 1x, 2x, 4x, 8x, 12x
+    #[arg(long, value_name = "MASK", value_parser = width)]
+    width: Option<Force<LinkWidth>>,
+    #[command(flatten)]
+    intent: Intent,
+    /// Only the cables of this node: a name or a part of one, a GUID or a LID. Can be repeated
+    #[arg(long, value_name = "NODE[:PORT]")]
+    node: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Give every port the masks and state that it had before `enforce` or `port` first changed it
+///
+/// It prints a plan, and changes nothing without --apply. It also works after a crash. With --demo
+/// it takes back `fabric enforce --node leaf1:5 --speed-ext edr`.
+#[derive(clap::Args)]
+pub struct UndoArgs {
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let manager = self.intent.policy()?;
+        let base =
+            if self.intent.opensm_conf.is_some() { manager } else { LinkPolicy::LEAVE_ALONE };
+        let policy = LinkPolicy {
+            width: self.width.unwrap_or(base.width),
+            speed: self.speed.unwrap_or(base.speed),
+            speed_ext: self.speed_ext.unwrap_or(base.speed_ext),
+            fdr10: base.fdr10,
+        };
+        self.options.run(manager, |fabric, care| {
+            let chosen = Chosen::of(fabric, &self.node)?;
+            Ok(Plan::enforce(fabric, &policy, |link| chosen.has(link), care))
+        })
+    }
+}
+
+impl UndoArgs {
+    pub fn run(self) -> Result<ExitCode> {
+        self.options.undo()
+    }
+}
+
+fn speed(text: &str) -> Result<Force<LinkSpeed>, &'static str> {
+    mask(text, Force::speed, 7).ok_or(
+        "expected all, sdr, ddr, qdr, a list of these, 0 to 7, or 15. FDR and above take --speed-ext",
+    )
+}
+
+fn speed_ext(text: &str) -> Result<Force<LinkSpeed>, &'static str> {
+    let text = if text.trim().eq_ignore_ascii_case("none") { "30" } else { text };
+    mask(text, Force::speed_ext, 15)
+        .ok_or("expected all, none, fdr, edr, hdr, ndr, a list of these, 0 to 15, 30 or 31")
+}
+
+fn width(text: &str) -> Result<Force<LinkWidth>, &'static str> {
+    mask(text, Force::width, 31)
+        .ok_or("expected all, 1x, 2x, 4x, 8x, 12x, a list of these, 0 to 31, or 255")
+}
+
+/// `by_number` reads OpenSM's values, of which `every_bit` names all that the mask can hold.
+fn mask<T: EnumSetType + FromStr + Ord>(
+    text: &str,
+    by_number: fn(u8) -> Option<Force<T>>,
+    every_bit: u8,
+) -> Option<Force<T>> {
+    let text = text.trim().to_ascii_lowercase();
+    let number =
+        text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u8::from_str_radix(hex, 16));
+    if let Ok(number) = number {
+        return by_number(number);
+    } else if text == "all" {
+        return Some(Force::AllSupported);
+    }
+    let Force::Only(known) = by_number(every_bit)? else { return None };
+    let names = text.split_terminator(',').map(|name| name.trim().parse::<T>().ok());
+    let named: EnumSet<T> = names.collect::<Option<_>>()?;
+    let top = named.iter().max().filter(|_| named.is_subset(known))?;
+    let up_to = || known.iter().filter(|value| *value <= top).collect();
+    Some(Force::Only(if text.contains(',') { named } else { up_to() }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_mean_the_same_as_opensm_s_numbers() {
+        assert_eq!([" QDR", "sdr, qdr", "all"].map(speed), ["7", "5", "15"].map(speed));
+        assert_eq!(["edr", "edr,", "None"].map(speed_ext), ["3", "2", "0x1e"].map(speed_ext));
+        assert_eq!(["4x", "1X,4X", "2x"].map(width), ["19", "3", "17"].map(width));
+        assert_eq!(speed("7"), Ok(Force::Only(LinkSpeed::Sdr | LinkSpeed::Ddr | LinkSpeed::Qdr)));
+        assert!(["edr", "8", "", ",", "none", "300"].iter().all(|text| speed(text).is_err()));
+    }
+}
