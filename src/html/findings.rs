@@ -20,13 +20,17 @@ pub fn verdict(findings: &[Finding], healthy: &str, simulated: bool) -> Markup {
     }
 }
 
-/// `more` follows the fix: where the finding leads, and since when it stands.
-pub fn finding(place: usize, finding: &Finding, more: Markup) -> Markup {
+/// Its subject leads to `address`, and `more` follows its fix.
+pub fn finding(place: usize, finding: &Finding, address: Option<String>, more: Markup) -> Markup {
     let grade = Grade::from(Some(finding.severity));
     let (open, folded) = finding.evidence.split_at(finding.evidence.len().min(MOST_OPEN));
     html! {
         article.finding.health.(grade) id={ "finding-" (place + 1) } {
-            header { (HEALTH.badge(grade)) h3 { (finding.subject) } code.quiet { (finding.id) } }
+            header {
+                (HEALTH.badge(grade))
+                h3 { a href=[address] { (finding.subject) } }
+                code.quiet { (finding.id) }
+            }
             p { (prose(&finding.summary)) }
             dl {
                 @if !open.is_empty() {

@@ -31,7 +31,7 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
         main {
             (findings::verdict(found, healthy, report.simulated))
             @for (place, finding) in found.iter().enumerate() {
-                (findings::finding(place, finding, html! {}))
+                (findings::finding(place, finding, None, html! {}))
             }
             (adapters::sections(&AdapterPath::all(snapshot, None, |_| true)))
             @if let Some(fabric) = &snapshot.fabric {

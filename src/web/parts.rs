@@ -51,11 +51,12 @@ impl Sight<'_> {
             @for place in places.sorted().dedup() {
                 @let finding = &self.view.findings()[place];
                 @let links = self.view.links_of(finding).unique_by(link_id).take(MOST_LINKS).collect_vec();
-                (findings::finding(place, finding, html! {
+                @let only = links.iter().exactly_one().ok().and_then(link_address);
+                (findings::finding(place, finding, only, html! {
                     dt { "Since" }
                     dd { (ago(self.view.since(place))) }
-                    @if !links.is_empty() {
-                        dt { "Open" }
+                    @if links.len() > 1 {
+                        dt { "Links" }
                         dd.places { @for link in &links { (self.link(link)) } }
                     }
                 }))

@@ -53,7 +53,7 @@ fn ways(sight: &Sight, path: &PathReport) -> Markup {
         (hops(sight, &path.there))
         @if let Some(back) = &path.back { h2 { "And back" } (hops(sight, back)) }
         @for (place, finding) in path.judgement.findings.iter().enumerate() {
-            (findings::finding(place, finding, html! {}))
+            (findings::finding(place, finding, None, html! {}))
         }
         (findings::not_checked(&path.judgement.not_checked))
     }

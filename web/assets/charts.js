@@ -77,13 +77,14 @@ function create(place, lines, data) {
     dash: index === 0 ? [] : [7, 4],
     width: 2,
     points: { show: (plot) => plot.data[0].length < 3 },
-    value: (_, figure) => (figure === null ? "" : short.format(figure)),
+    value: pointedAtOrLatest(short.format),
   }));
   const plot = new uPlot(
     {
       width: place.clientWidth,
       height: HEIGHT,
-      series: [{ value: "{YYYY}-{MM}-{DD} {HH}:{mm}:{ss}" }, ...series],
+      series: [{ value: pointedAtOrLatest(clock) }, ...series],
+      legend: { markers: { dash: (_, index) => (index === 1 ? "solid" : "dashed") } },
       axes: [
         { ...axis, space: 110, values: (_, times) => times.map(clock) },
         { ...axis, values: (_, figures) => figures.map(short.format) },
@@ -96,6 +97,17 @@ function create(place, lines, data) {
   );
   new ResizeObserver(() => plot.setSize({ width: place.clientWidth, height: HEIGHT })).observe(place);
   return plot;
+}
+
+/**
+ * A line's figure in the legend, which so needs no mouse.
+ * @param {(figure: number) => string} format @returns {uPlot.Series["value"]}
+ */
+function pointedAtOrLatest(format) {
+  return ({ data }, pointedAt, line, place) => {
+    const figure = place === null ? Array.from(data[line]).findLast(Number.isFinite) : pointedAt;
+    return typeof figure === "number" ? format(figure) : "?";
+  };
 }
 
 /** @param {number} seconds */

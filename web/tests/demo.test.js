@@ -52,7 +52,7 @@ test("two hosts show their path, at an address that can be shared", () =>
 test("the map leads to a switch's ports, and its traffic moves", () =>
   onDemo(async (page) => {
     await page.getByRole("link", { name: "Map", exact: true }).click();
-    await page.getByRole("link", { name: "Use" }).click();
+    await page.getByRole("link", { name: "Use", exact: true }).click();
     const busiest = page.locator("tbody");
     await page.locator(".map.use .cable:not(.unknown)").first().waitFor({ state: "attached" });
     const before = await busiest.innerText();
@@ -70,11 +70,9 @@ test("a link goes bad, and its finding leads to its masks and its chart", () =>
     assert.match(masks, /1X 2X 4X\s+1X 2X 4X/);
     const errors = page.locator("#errors");
     await errors.locator("canvas").waitFor();
-    const plot = errors.locator(".u-over");
-    const { width } = await plot.boundingBox();
-    await plot.hover({ position: { x: width - 2, y: 20 } });
-    const shown = errors.locator(".u-series", { hasText: "leaf2:5" }).locator(".u-value");
-    await shown.getByText(/[1-9]/).waitFor();
+    const latest = (port) => errors.locator(".u-series", { hasText: port }).locator(".u-value");
+    await latest("leaf2:5").filter({ hasText: /[1-9]/ }).waitFor();
+    await latest("spine1:2").filter({ hasText: /^0$/ }).waitFor();
   }));
 
 test("dark follows the system, and the button overrides it for good", () =>
