@@ -2,31 +2,17 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
+use lab::daemon::Daemon;
 use lab::need;
+use rustix::process::Signal;
 
 use crate::pane::Pane;
 
-struct Daemon {
-    child: Child,
-    address: String,
-}
-
-impl Daemon {
-    fn start(hosts: &str, listen: &str) -> Self {
-        let mut serve = Command::new(crate::IBSCOPE);
-        serve.args(["serve", "--demo-hosts", hosts, "--sweep-time", "1", "--listen", listen]);
-        let mut child = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let said = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { child, address: said.split_once("http://").unwrap().1.to_owned() }
-    }
-}
-
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        self.child.kill().and_then(|()| self.child.wait()).unwrap();
-    }
+fn serve(hosts: &str) -> Daemon {
+    let mut serve = Command::new(crate::IBSCOPE);
+    Daemon::start(serve.args(["serve", "--demo-hosts", hosts, "--sweep-time", "1"]))
 }
 
 /// `top` on a machine with no adapter.
@@ -39,11 +25,14 @@ fn top_of(address: &str) -> Result<Pane, lab::Missing> {
 
 #[test]
 fn a_daemons_links_are_ranked_searched_and_opened() {
-    let daemon = Daemon::start("200", "127.0.0.1:0");
+    let daemon = serve("200");
     let pane = need!(top_of(&daemon.address));
     let sickest = pane.wait_for("leaf1:16 spine2:1 2xHDR warning width-reduced");
     assert!(sickest.contains(&format!("simulated fabric from {}", daemon.address)), "{sickest}");
-    assert!(sickest.contains("1-18 of 200. The sickest of 305 links."), "{sickest}");
+    assert!(
+        sickest.contains("The sickest of 305 links.") && sickest.ends_with("1-18 of 200\n"),
+        "{sickest}"
+    );
 
     pane.press("3");
     let shares = |screen: &str| -> Vec<u32> {
@@ -71,35 +60,36 @@ fn a_daemons_links_are_ranked_searched_and_opened() {
 
 #[test]
 fn a_lost_daemon_is_said_and_found_again() {
-    let daemon = Daemon::start("8", "127.0.0.1:0");
-    let (pane, address) = (need!(top_of(&daemon.address)), daemon.address.clone());
+    let mut daemon = serve("8");
+    let pane = need!(top_of(&daemon.address));
     pane.wait_for("width-reduced");
-    drop(daemon);
-    assert!(pane.wait_for("so links are stale: connection refused.").contains("width-reduced"));
+    daemon.signal(Signal::STOP);
+    assert!(pane.wait_for("so links are stale: no answer in 5 s.").contains("width-reduced"));
+    pane.press("?");
+    pane.wait_for("Reverse the order");
 
-    let _daemon = Daemon::start("16", &address);
-    assert!(!pane.wait_for("24 links").contains("stale"));
+    daemon.signal(Signal::CONT);
+    pane.wait_until(|screen| !screen.contains("stale"));
+    daemon.end(Signal::TERM);
+    pane.wait_for("so links are stale: connection refused.");
 }
 
 #[test]
-fn a_server_that_is_no_daemon_or_hangs_is_named_and_blocks_no_key() {
+fn a_server_that_is_no_daemon_is_named() {
     for (answer, said) in [
-        (Some("200 OK\r\n\r\n<html>"), "it is no ibscope daemon"),
-        (Some("200 OK\r\n\r\n{\"format\": 2}"), "needs a newer ibscope"),
-        (Some("404 Not Found\r\n\r\n"), "HTTP status 404"),
-        (None, "no answer in 5 s"),
+        ("200 OK\r\n\r\n<html>", "it is no ibscope daemon"),
+        ("200 OK\r\n\r\n{\"format\": 2}", "needs a newer ibscope"),
+        ("404 Not Found\r\n\r\n", "HTTP status 404"),
     ] {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let pane = need!(top_of(&listener.local_addr().unwrap().to_string()));
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let request = BufReader::new(&stream).lines().map_while(Result::ok);
-                request.take_while(|line| !line.is_empty() || answer.is_none()).for_each(drop);
-                let _ = write!(stream, "HTTP/1.0 {}", answer.unwrap_or_default());
+                request.take_while(|line| !line.is_empty()).for_each(drop);
+                let _ = write!(stream, "HTTP/1.0 {answer}");
             }
         });
-        pane.press("?");
-        pane.wait_for("Reverse the order");
         pane.wait_for(said);
     }
 }
@@ -109,7 +99,7 @@ fn the_demo_fills_every_view_and_bears_any_size() {
     let pane = need!(Pane::top("--demo"));
     for (key, row, opened) in [
         ("1", "mlx5_0:1 Active 4xHDR", "Ceiling 198.7 Gb/s each way, set by the link"),
-        ("2", "mlx5_0 4 125 mlx5_comp4 0 local 1 ", "Users storage-server (4711) with 1 QP"),
+        ("2", "Share\nmlx5_0 4 125 mlx5_comp4 0 local 1 ", "Users storage-server (4711) with 1 QP"),
         ("3", "12 links.", "Back: "),
         ("4", "2xHDR warning width-reduced", "\nFix "),
         ("5", "warning irq.one-cpu mlx5_0", "$ sudo ibscope irq apply"),

@@ -143,7 +143,7 @@ fn rows_are_sorted_filtered_scrolled_and_opened() {
     pane.press("r");
     pane.wait_for_rows(&["mlx5_0 0 ", "mlx5_0 1 ", "mlx5_0 2 "]);
     pane.press("End");
-    pane.wait_for("13-30 of 30.");
+    pane.wait_for("13-30 of 30\n");
     pane.press("Up Enter");
     pane.wait_for("IRQ 128, mlx5_comp28@pci:0000:3b:00.0\nAdapter mlx5_0, NUMA node 0");
 

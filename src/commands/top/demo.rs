@@ -14,13 +14,14 @@ use crate::demo::live::{self, Live};
 
 /// The one whose interrupts are all on one CPU.
 const HOST: &str = "node07";
+const SWEEP_TIME: Duration = Duration::from_secs(1);
 /// The bytes a second at which its interrupts come as fast as in the other demos.
 const USUAL_TRAFFIC: f64 = 10e9;
 
 /// The daemon's address, which is on the loopback interface, and the host's readings.
 pub fn start(interval: Duration) -> Result<(String, impl Iterator<Item = HostReading>)> {
     let mut settings = Settings::default();
-    settings.perfmgr.sweep_time = interval.min(live::sweep_time(0));
+    settings.perfmgr.sweep_time = SWEEP_TIME;
     let subnet = Wire::new(Live::new(*live::HOSTS.start() as u16), &settings);
     let mut monitor = Monitor::new(subnet, settings, Store::temporary()?)?;
     monitor.status.simulated = true;

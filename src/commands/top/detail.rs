@@ -86,5 +86,5 @@ fn chart(gauge: &Gauge, course: &Course, width: u16) -> Sparkline<'static> {
     let block = Block::new().borders(Borders::TOP).border_style(Style::new().dim());
     let block = block.title(title.not_dim()).title(Line::from(scale).right_aligned());
     let chart = Sparkline::default().block(block).direction(RenderDirection::RightToLeft);
-    chart.data(steps).max(STEPS as u64)
+    chart.data(steps).max(STEPS as u64).cyan()
 }

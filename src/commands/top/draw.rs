@@ -92,15 +92,16 @@ fn list(frame: &mut Frame, area: Rect, tab: &mut Tab) -> usize {
     let top = tab.top.clamp((place + 1).saturating_sub(room), place);
     let top = top.min(rows.len().saturating_sub(room));
 
-    let [grid, caption, _, charts] =
-        Layout::vertical([Length(1 + rows.len().min(room) as u16), Length(1), Length(1), Fill(1)])
-            .areas(Rect { height: area.height + 1, ..area });
-    let charts = charts.intersection(area);
-    let text = match rows.len() {
-        0 if !tab.filter.is_empty() => "Nothing matches the filter.".to_owned(),
-        all if all > room => format!("{}-{} of {all}. {}", top + 1, top + room, tab.sheet.caption),
-        _ => tab.sheet.caption.clone(),
-    };
+    let [grid, caption, rest] =
+        Layout::vertical([Length(1 + rows.len().min(room) as u16), Length(1), Fill(1)]).areas(area);
+    let [_, charts] = Layout::vertical([Length(1), Fill(1)]).areas(rest);
+    let has_no_match = rows.is_empty() && !tab.filter.is_empty();
+    let text = if has_no_match { "Nothing matches the filter." } else { &tab.sheet.caption };
+    if rows.len() > room {
+        // On the line of keys, which lies under the area.
+        let position = Line::from(format!("{}-{} of {}", top + 1, top + room, rows.len()));
+        frame.render_widget(position.right_aligned(), Rect { y: area.bottom(), height: 1, ..area });
+    }
     if rows.is_empty() {
         frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
     } else {
@@ -128,7 +129,7 @@ fn key_line(mode: Mode, tab: &Tab) -> Line<'_> {
     };
     let shows_filter = mode == Mode::Filter || (mode == Mode::List && !tab.filter.is_empty());
     let filter = ["Filter: ".bold(), tab.filter.as_str().into(), "   ".into()];
-    let keys = keys.iter().flat_map(|(key, does)| [key.bold(), format!(" {does}   ").into()]);
+    let keys = keys.iter().flat_map(|(key, does)| [key.bold(), format!(" {does}  ").into()]);
     filter.into_iter().filter(|_| shows_filter).chain(keys).collect()
 }
 

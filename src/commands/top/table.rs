@@ -85,13 +85,13 @@ fn line(cell: &Cell, kind: Kind, width: usize, is_chosen: bool) -> Line<'static>
     if let Some(share) = cell.value.filter(|_| kind == Kind::Share) {
         let length = width.saturating_sub(PERCENTAGE + 1);
         let filled = (share.clamp(0.0, 1.0) * length as f64).round() as usize;
-        line.push_span("■".repeat(filled));
-        line.push_span("·".repeat(length - filled).dim());
+        let (bar, rest) = (Span::from("■".repeat(filled)), Span::from("·".repeat(length - filled)));
+        line.extend(if is_chosen { [bar, rest] } else { [bar.cyan(), rest.dim()] });
     }
     line
 }
 
-/// Cut in the middle, since a name ends with what tells it from its neighbours.
+/// Cut before its end, which is the number of a port or a vector.
 fn shortened(text: &str, width: usize) -> String {
     if display_width(text) <= width {
         return text.to_owned();
@@ -105,8 +105,9 @@ fn shortened(text: &str, width: usize) -> String {
         Vec::from_iter(letters.take_while(fits))
     };
     let kept = width.saturating_sub(1);
+    let last = kept.div_ceil(4);
     let (start, end) =
-        (fitting(&mut text.chars(), kept / 2), fitting(&mut text.chars().rev(), kept.div_ceil(2)));
+        (fitting(&mut text.chars(), kept - last), fitting(&mut text.chars().rev(), last));
     start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
 }
 
@@ -116,8 +117,8 @@ mod tests {
 
     #[test]
     fn a_long_name_keeps_both_its_ends() {
-        assert_eq!(shortened("MF0;leaf-b:SB7700/U1:17", 12), "MF0;l…/U1:17");
-        assert_eq!(shortened("计算节点计算节点:1", 9), "计算…点:1");
+        assert_eq!(shortened("MF0;leaf-b:SB7700/U1:17", 12), "MF0;leaf…:17");
+        assert_eq!(shortened("计算节点计算节点:1", 9), "计算节…:1");
         assert_eq!(shortened("leaf1:6", 7), "leaf1:6");
     }
 }

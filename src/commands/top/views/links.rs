@@ -136,13 +136,9 @@ fn errors(link: &Link) -> Gauge {
     let pasts = link.history.iter().flat_map(|history| &history.ends);
     let worse =
         pasts.filter(|past| !past.points.is_empty()).max_by(|a, b| in_all(a).total_cmp(&in_all(b)));
-    Gauge {
-        label: "Errors".into(),
-        value: link.errors_per_second,
-        unit: "a second",
-        full: None,
-        past: worse.map(|past| course(past, |point| Some(point.errors? / point.seconds))),
-    }
+    let past = worse.map(|past| course(past, |point| Some(point.errors? / point.seconds)));
+    let value = past.as_ref().map_or(link.errors_per_second, |past| past[0]);
+    Gauge { label: "Errors".into(), value, unit: "a second", full: None, past }
 }
 
 fn course(past: &Past, value: impl Fn(&Point) -> Option<f64>) -> Course {
