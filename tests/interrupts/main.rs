@@ -2,6 +2,8 @@
 
 mod captures;
 mod guest;
+mod journal;
+mod pastes;
 mod programs;
 mod rules;
 mod run;

@@ -30,7 +30,8 @@ fn every_command_has_a_man_page_that_groff_accepts() {
     for name in names {
         assert!(folder.path().join(format!("man1/ibscope-{name}.1")).exists(), "{name}");
     }
-    let page = shell("groff -k -man -Tascii -P-cbou man1/ibscope-irq-apply.1 | tr -s ' '", folder.path());
+    let page =
+        shell("groff -k -man -Tascii -P-cbou man1/ibscope-irq-apply.1 | tr -s ' '", folder.path());
     assert!(page.contains("ibscope irq apply [") && page.contains("--cpus"), "{page}");
 
     let refused = ibscope(&["generate", "man", "/dev/null/man1"]).exits(2);
