@@ -2,7 +2,7 @@
 
 use maud::html;
 use model::fabric::{Link, NodeId};
-use monitor::{Load, Sort};
+use monitor::{Health, Load, Sort};
 
 use super::parts::{link_address, percent, rate};
 use super::{Asked, Screen, Sight};
@@ -34,7 +34,16 @@ const CHOICES: [(Sort, &Scale, &str, &str); 3] = [
 pub fn show(sight: &Sight, asked: &Asked) -> Screen {
     let chosen = CHOICES.into_iter().find(|(_, scale, ..)| scale.name == asked.by);
     let (sort, scale, _, heading) = chosen.unwrap_or(CHOICES[0]);
-    let (_, links) = sight.view.ranked_links(sort, "", LISTED);
+    let (_, mut links) = sight.view.ranked_links(sort, "", LISTED);
+    links.retain(|link| {
+        let Load { health, used, waiting, errors, .. } = Load::of(sight.view, link);
+        match sort {
+            Sort::Sickest => health > Health::Ok || errors > Some(0),
+            Sort::Busiest => used > Some(0.0),
+            Sort::Waiting => waiting > Some(0.0),
+        }
+    });
+    let is_listed = !links.is_empty();
     let rows = links.into_iter().map(|link| (html! { td { (sight.link(&link)) } }, link));
     let content = html! {
         div.title {
@@ -46,8 +55,10 @@ pub fn show(sight: &Sight, asked: &Asked) -> Screen {
             }
         }
         (draw(sight.view.fabric(), &Live { sight, sort, scale }))
-        h2 { (heading) }
-        (sight.link_table(&["Link"], rows))
+        @if is_listed {
+            h2 { (heading) }
+            (sight.link_table(&["Link"], rows))
+        }
     };
     Screen::new("Map", content)
 }

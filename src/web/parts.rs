@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use model::fabric::{End, Link, Names, NodeId};
 use model::text::grouped;
-use monitor::{About, Handle, Load, Status, View, link_id};
+use monitor::{About, Handle, Health, Load, Status, View, link_id};
 
 use crate::html::{Grade, HEALTH, findings};
 use crate::render::Table;
@@ -80,7 +80,7 @@ impl Sight<'_> {
                     @let load = Load::of(self.view, &link);
                     tr {
                         (cells)
-                        td { @if link.rate().is_some() || load.health > monitor::Health::Ok { (self.health(link.ends())) } }
+                        td { @if link.rate().is_some() || load.health > Health::Ok { (self.health(link.ends())) } }
                         td { (rate(&link)) }
                         td.number { (percent(load.used.filter(|_| link.rate().is_some()))) }
                         td.number { (percent(load.waiting.filter(|_| link.rate().is_some()))) }

@@ -7,7 +7,7 @@ use model::fabric::NodeId;
 use super::tiers::{Pod, Tiers};
 
 /// Room for the tiers' names.
-pub const MARGIN: i32 = 80;
+const MARGIN: i32 = 80;
 const WIDTH: i32 = 1120;
 const MOST_NAMED: usize = 10;
 const BETWEEN_PODS: i32 = 5;
@@ -52,6 +52,18 @@ impl Layout {
             37..=250 => Self::cells(tiers, 19),
             _ => Self::cells(tiers, 13),
         }
+    }
+
+    /// The corners of a band from one block up to another, or to its share of one that spans all.
+    pub fn ribbon(&self, blocks: [Block; 2]) -> String {
+        let [lower, upper] = blocks.map(|block| self.blocks[&block]);
+        let [left, right] = [lower.x, lower.x + lower.width];
+        let [from, to] = match blocks[0].1 == blocks[1].1 {
+            true => [0, upper.width],
+            false => [left, right].map(|x| (x - MARGIN) * upper.width / (self.width - MARGIN)),
+        };
+        let (low, high) = (lower.y - 2, upper.bottom() + 2);
+        format!("{left},{low} {right},{low} {},{high} {},{high}", upper.x + to, upper.x + from)
     }
 
     fn named(tiers: &Tiers, widest: usize) -> Self {

@@ -19,7 +19,7 @@ use layout::{Area, Block, Layout};
 use tiers::Tiers;
 
 const MOST_LINES: usize = 400;
-const MOST_STANDING_OUT: usize = 40;
+const MOST_STANDING_OUT: usize = 12;
 
 /// What the links are coloured by, and where a click leads.
 pub trait Lens {
@@ -95,7 +95,7 @@ pub fn draw(fabric: &Fabric, lens: &impl Lens) -> Markup {
                 span.quiet {
                     (contents) "."
                     @if !map.layout.is_roomy { " A square is a switch, and shows the worst of its links." }
-                    @if is_crowded { " A ribbon holds the cables between two blocks." }
+                    @if is_crowded { " A ribbon holds the cables between two blocks; at most " (MOST_STANDING_OUT) " are drawn singly." }
                 }
             }
         }
@@ -163,10 +163,9 @@ impl<'a, L: Lens> Map<'a, L> {
         }
         html! {
             @for (blocks, bundle) in ribbons.iter().filter(|([a, b], _)| a.0 != b.0) {
-                @let [lower, upper] = blocks.map(|block| self.layout.blocks[&block]);
-                a.ribbon.(bundle.grade()) href=[self.lens.address_of_link(&bundle.worst)] tabindex="-1" {
+                                a.ribbon.(bundle.grade()) href=[self.lens.address_of_link(&bundle.worst)] tabindex="-1" {
                     title { (self.title(bundle)) }
-                    polygon points=(ribbon(lower, upper)) {}
+                    polygon points=(self.layout.ribbon(*blocks)) {}
                 }
             }
         }
@@ -208,14 +207,6 @@ fn shape(area: Area, label: &str) -> Markup {
         rect x=(area.x) y=(area.y) width=(area.width) height=(area.height) {}
         @if !label.is_empty() { text x=(area.middle()) y=(area.y + area.height / 2) { (label) } }
     }
-}
-
-/// From the top of a block to the part of the block above that is nearest.
-fn ribbon(lower: Area, upper: Area) -> String {
-    let [left, right] = [lower.x, lower.x + lower.width];
-    let [from, to] = [left, right].map(|x| x.clamp(upper.x, upper.x + upper.width));
-    let (low, high) = (lower.y - 2, upper.bottom() + 2);
-    format!("{left},{low} {right},{low} {to},{high} {from},{high}")
 }
 
 /// Without its middle: switches' names differ at either end.
