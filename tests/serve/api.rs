@@ -71,7 +71,7 @@ fn nodes_are_searched_and_links_ranked() {
 fn paths_are_traced_and_rationed() {
     let served = Served::demo("--sweep-time 3600");
     let path = served.daemon.json("path?from=node01&to=node08");
-    assert_eq!(items(&path["there"]["hops"]).len(), 4);
+    assert_eq!(items(&path["hops"]).len(), 4);
 
     let ask = || served.daemon.get("/api/v1/path?from=node02&to=node07").0;
     let statuses =
