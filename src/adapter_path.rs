@@ -26,7 +26,7 @@ pub struct AdapterPath<'a> {
 pub struct HopSummary<'a> {
     pub link: Option<PcieLink>,
     /// After encoding.
-    pub gbps: Option<Gbps>,
+    pub data_gbps: Option<Gbps>,
     pub lower: &'a PciDevice,
     pub upper: Option<&'a PciDevice>,
 }
@@ -80,7 +80,7 @@ impl<'a> AdapterPath<'a> {
         }
         let hops = card.hops.iter().map(|hop| HopSummary {
             link: hop.link(),
-            gbps: hop.link().map(PcieLink::data),
+            data_gbps: hop.link().map(PcieLink::data),
             lower: hop.lower,
             upper: hop.upper,
         });

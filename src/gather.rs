@@ -8,7 +8,7 @@ use host::Root;
 use model::Snapshot;
 
 use crate::output::seconds;
-use crate::source::{Source, WHAT_IS_READ};
+use crate::source::{OneHost, Source, WHAT_IS_READ};
 use crate::subnet::{Access, Depth};
 
 #[derive(clap::Args)]
@@ -16,6 +16,9 @@ use crate::subnet::{Access, Depth};
 pub struct Gather {
     #[command(flatten)]
     pub source: Source,
+
+    #[command(flatten)]
+    host: OneHost,
 
     /// Also query the InfiniBand fabric. Do this from one host, not from all at once
     #[arg(long)]
@@ -31,7 +34,12 @@ pub struct Gather {
 
 impl Gather {
     pub fn read(&self) -> Result<Snapshot> {
-        let mut snapshot = self.source.read(|| Ok(this_host(self.interval)))?;
+        let mut snapshot = self.host.keep(self.source.read(|| Ok(this_host(self.interval)))?)?;
+        if let Some(name) = self.access.adapter().filter(|_| !self.fabric) {
+            let cards = snapshot.hosts.iter().flat_map(Card::all_of);
+            let is_known = cards.flat_map(|card| card.adapters).any(|it| it.is_called(name));
+            ensure!(is_known, "no adapter has the name or PCI address {name:?}");
+        }
         if self.fabric && snapshot.fabric.is_none() {
             snapshot.fabric = Some(self.access.read(Depth::Counters(self.interval))?);
         }

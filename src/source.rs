@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use host::Root;
 use itertools::Itertools;
 use model::Snapshot;
+use model::text::listed;
 
 const LARGEST_INPUT_MIB: u64 = 512;
 
@@ -56,6 +57,30 @@ impl Source {
     }
 }
 
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct OneHost {
+    /// Only this host, where the input holds several
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+}
+
+impl OneHost {
+    pub fn keep(&self, mut snapshot: Snapshot) -> Result<Snapshot> {
+        let Some(wanted) = &self.host else { return Ok(snapshot) };
+        let names = snapshot.named_hosts().map(|(name, _)| name).collect_vec();
+        let Some(place) = names.iter().position(|name| name.as_ref() == Some(wanted)) else {
+            let known = Some(listed(names.iter().flatten(), 8)).filter(|known| !known.is_empty());
+            bail!(
+                "no host is called {wanted:?}; the input names {}.",
+                known.as_deref().unwrap_or("none")
+            );
+        };
+        let hosts = vec![snapshot.hosts.swap_remove(place)];
+        Ok(Snapshot { hosts, silent_hosts: Default::default(), ..snapshot })
+    }
+}
+
 /// Combines what the files hold. One that is not understood is named and passed over.
 pub fn read_files(files: &[PathBuf]) -> Result<Snapshot> {
     let mut combined = Snapshot::default();
@@ -66,7 +91,7 @@ pub fn read_files(files: &[PathBuf]) -> Result<Snapshot> {
             snapshot => combined.merge(snapshot),
         }
     }
-    let names = model::text::listed(&not_understood, 5);
+    let names = listed(&not_understood, 5);
     if combined.is_empty() {
         bail!("nothing in {names} was understood.\n{WHAT_IS_READ}");
     } else if !not_understood.is_empty() {

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use checks::Report;
-use checks::card::Card;
 use model::host::Measurement;
-use model::{Gap, Gbps, Snapshot};
+use model::{Gap, Gbps, Host, Snapshot};
 
 use crate::gather::{Gather, require_rdma};
 use crate::output::{FailOn, Output};
@@ -44,8 +43,13 @@ impl Args {
         }
 
         let mut report = Report::of(&snapshot);
+        let has_facts = |host: &Host| host.interrupts.is_some() || !host.devices.is_empty();
+        let has_ceiling = report.adapters.iter().any(|adapter| adapter.ceiling.range().is_some());
         let healthy = if report.judgement.not_checked.is_empty() {
             "Nothing found that slows RDMA"
+        } else if !has_ceiling && snapshot.fabric.is_none() && !snapshot.hosts.iter().any(has_facts)
+        {
+            "Too little was given to judge"
         } else {
             "Nothing wrong in what could be checked"
         };
@@ -71,11 +75,6 @@ fn add_measurement(snapshot: &mut Snapshot, rate: Gbps, adapter: Option<&str>) -
     let host = snapshot.hosts.first_mut().filter(|_| hosts == 1);
     let host =
         host.with_context(|| format!("--measured is for one host, and the input holds {hosts}"))?;
-    if let Some(name) = adapter {
-        let is_known =
-            Card::all_of(host).iter().any(|card| card.adapters.iter().any(|a| a.is_called(name)));
-        ensure!(is_known, "no adapter has the name or PCI address {name:?}");
-    }
     host.measurements =
         vec![Measurement { rate, device: adapter.map(Into::into), ..Measurement::default() }];
     Ok(())

@@ -15,7 +15,7 @@ use crate::adapter_path::{AdapterPath, HopSummary};
 use crate::gather::no_adapter;
 use crate::output::{FailOn, Output};
 use crate::render::{Page, Table, Waterfall, style};
-use crate::source::Source;
+use crate::source::{OneHost, Source};
 
 /// Show each adapter's PCIe path, hop by hop, and where the bandwidth goes
 #[derive(clap::Args)]
@@ -23,8 +23,11 @@ pub struct Args {
     #[command(flatten)]
     source: Source,
 
+    #[command(flatten)]
+    host: OneHost,
+
     /// Only the adapter with this name or PCI address
-    #[arg(short = 'C', long = "ca", value_name = "ADAPTER")]
+    #[arg(short = 'C', long = "device", alias = "ca", value_name = "NAME")]
     adapter: Option<String>,
 
     #[command(flatten)]
@@ -53,7 +56,7 @@ impl Args {
                 ..Snapshot::default()
             })
         };
-        let snapshot = self.source.read(hardware)?;
+        let snapshot = self.host.keep(self.source.read(hardware)?)?;
         let is_wanted =
             |adapter: &Adapter| self.adapter.as_deref().is_none_or(|name| adapter.is_called(name));
         let report = Report::of_hosts(&snapshot, |host, mut cards| {
@@ -116,7 +119,7 @@ fn show_hops(page: &mut Page, hops: &[HopSummary]) {
             table.row([
                 describe(end),
                 once(Table::cell(hop.link)),
-                once(Table::cell(hop.gbps.map(|rate| format!("{:.2}", rate.0)))),
+                once(Table::cell(hop.data_gbps.map(|rate| format!("{:.2}", rate.0)))),
                 Table::cell(end.link_capability),
                 format!(
                     "{} of {}",

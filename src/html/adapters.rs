@@ -60,7 +60,7 @@ fn path(hops: &[HopSummary]) -> Markup {
         ol.chain aria-label="From the adapter up to the processor" {
             @for hop in hops {
                 (end(hop.lower))
-                li.hop { (Table::cell(hop.link)) small { (Table::cell(hop.gbps)) } }
+                li.hop { (Table::cell(hop.link)) small { (Table::cell(hop.data_gbps)) } }
                 @if let Some(upper) = hop.upper { (end(upper)) }
             }
         }

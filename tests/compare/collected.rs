@@ -21,7 +21,7 @@ fn finds_the_bios(folder: &TempDir, collected: &str) {
     let mut command = compare(folder, "--json - --slow 'node[01-05]'");
     let ran = Ran::with_input(&mut command, collected).exits(1);
     assert_eq!(parameters(&ran), ["host.bios"]);
-    assert_eq!(ran.json()["differences"][0]["fast"]["of"], 25);
+    assert_eq!(ran.json()["differences"][0]["good_share"]["of"], 25);
     assert_eq!(ran.json()["silent_hosts"].as_object().unwrap().keys().collect_vec(), ["node31"]);
 }
 
@@ -86,4 +86,45 @@ fn other_tools_output_is_labelled_alike_and_check_reads_it_too() {
     let checked = Ran::with_input(Command::new(IBSCOPE).args(["check", "--json", "-"]), &collected);
     let narrow = checked.findings("pcie.width-reduced");
     assert!(narrow.len() == 1 && narrow[0]["subject"].as_str().unwrap().starts_with("gpu4 "));
+}
+
+/// Three hosts' tickets, the second in a narrow slot, each under its own heading.
+fn in_turn(heading: impl Fn(usize) -> String) -> String {
+    let ticket = include_str!("../../docs/examples/ticket.txt");
+    let each = (1..=3).map(|n| {
+        let own = ticket.replace(
+            "hca_id:\tmlx5_0",
+            &format!("hca_id:\tmlx5_0\nnode_guid: 0002:c903:0000:000{n}"),
+        );
+        heading(n) + "\n" + &if n == 2 { own } else { own.replace("Width x8", "Width x16") }
+    });
+    each.collect()
+}
+
+#[test]
+fn hosts_in_turn_are_parted_by_their_headings_or_else_by_their_dumps() {
+    for (heading, slow) in [
+        ("node# | CHANGED | rc=0 >>", "node2"),
+        ("=== node# ===\n--- lspci ---", "node2"),
+        ("==> out/node#.txt <==", "node2"),
+        ("[root@node# ~]$ lspci -vv", "node2"),
+        ("me@login:~$ ssh root@node# lspci -vv", "node2"),
+        ("", "standard input #2"),
+    ] {
+        let collected = in_turn(|n| heading.replace('#', &n.to_string()));
+        let ran = Ran::with_input(&mut compare(".", "--json -"), collected).exits(1);
+        assert_eq!(ran.json()["bad_hosts"], serde_json::json!([slow]), "{heading}");
+        assert_eq!(ran.json()["good_hosts"].as_array().unwrap().len(), 2, "{heading}");
+    }
+}
+
+#[test]
+fn headings_that_part_one_hosts_tools_make_no_second_host() {
+    let ticket = include_str!("../../docs/examples/ticket.txt");
+    let parted = (ticket.replace("> # lspci -vv", "=== pci ===\n[me@a ~]$ lspci -vv"))
+        .replace("> # ibv_devinfo", "=== ports ===\n# ibv_devinfo")
+        .replace("> # ib_write_bw", "=== test ===\n[me@b ~]$ ib_write_bw");
+    let ran = Ran::with_input(Command::new(IBSCOPE).args(["check", "--json", "-"]), parted);
+    assert_eq!(ran.findings("measured.at-limit").len(), 1);
+    assert_eq!(ran.json()["adapters"].as_array().unwrap().len(), 1);
 }

@@ -87,6 +87,7 @@ fn test_results_make_the_groups_even_from_files_of_their_own() {
     assert_eq!(parameters(&ran), ["host.bios"]);
     assert_eq!(ran.json()["split"]["slow_up_to_gbps"], json!(Gbps(123.0)));
     assert_eq!(ran.json()["not_checked"][0]["what"], "node30");
+    assert!(ran.findings("compare.slower")[0]["subject"].as_str().unwrap().ends_with("node05"));
 }
 
 #[test]
@@ -138,4 +139,34 @@ fn what_cannot_be_compared_is_refused_with_its_cause() {
         let ran = Ran::of(&mut compare(&folder, words)).exits(2);
         assert!(ran.stderr.contains(cause), "{words}: {ran:?}");
     }
+}
+
+#[test]
+fn a_lost_adapter_or_port_costs_all_that_it_carried() {
+    let folder = fleet(|number, host| match number {
+        3 => {
+            host.pci.pop();
+            host.devices.clear();
+        }
+        4 => {
+            let ports = host.devices.values_mut().flat_map(|device| device.ports.values_mut());
+            ports.for_each(|port| port.state = Some(model::PortState::Down));
+        }
+        _ => {}
+    });
+    let ran = Ran::of(&mut compare(&folder, "--json *")).exits(1);
+    assert_eq!(parameters(&ran), ["adapter.count", "port.active"]);
+    assert_eq!(ran.json()["differences"][1]["hosts"], json!(["node03", "node04"]));
+    assert!(ran.json()["differences"][0]["cost_gbps"].as_f64() > Some(198.0));
+}
+
+#[test]
+fn where_most_hosts_are_narrow_it_is_they_that_are_named() {
+    let narrow = "gen4x8".parse().ok();
+    let folder = fleet(|number, host| {
+        host.pci.iter_mut().filter(|_| number <= 18).for_each(|end| end.link = narrow);
+    });
+    let ran = Ran::of(&mut compare(&folder, "--json *")).exits(1);
+    assert_eq!(ran.json()["differences"][0]["bad"], "x8");
+    assert_eq!(ran.json()["bad_hosts"].as_array().unwrap().len(), 18);
 }

@@ -129,3 +129,24 @@ fn garbled_captures_cause_no_panic() {
         }
     }
 }
+
+#[test]
+fn a_host_or_adapter_can_be_chosen_and_an_unknown_one_is_refused() {
+    for command in ["check", "pcie"] {
+        let chosen = Ran::of(&mut ibscope(&format!("{command} --demo --json --host node03")));
+        assert_eq!(chosen.json()["adapters"].as_array().unwrap().len(), 1);
+        for flag in ["--host", "-C", "--ca"] {
+            let ran = Ran::of(&mut ibscope(&format!("{command} --demo {flag} nobody"))).exits(2);
+            assert!(ran.stderr.contains("\"nobody\""), "{ran:?}");
+        }
+    }
+}
+
+#[test]
+fn a_fragment_claims_no_more_than_it_shows() {
+    let check = |paste| Ran::with_input(&mut ibscope("check -"), paste).success().stdout;
+    let ports = check("State: Active\nRate: 400\nState: Active\nRate: 400\n");
+    assert!(ports.matches("397.48").count() == 2 && !ports.contains("Gb/s InfiniBand"), "{ports}");
+    let bare = check("3b:00.0 Ethernet controller: AMD Pensando Systems DSC Ethernet Controller\n");
+    assert!(bare.starts_with("Too little was given to judge."), "{bare}");
+}

@@ -58,8 +58,10 @@ impl Report {
     /// The hosts alone, by one family of rules.
     pub fn of_hosts(snapshot: &Snapshot, judge: impl Fn(&Host, Vec<Card>) -> Judgement) -> Self {
         let (mut adapters, mut findings, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
+        let mut without_adapter = Vec::new();
         for (name, host) in snapshot.named_hosts() {
             let cards = Card::all_of(host);
+            let lacks_adapter = cards.is_empty() && !host.pci.is_empty();
             for card in &cards {
                 adapters.extend(
                     card.adapters
@@ -69,8 +71,13 @@ impl Report {
             }
             let Judgement { findings: found, not_checked } = judge(host, cards);
             let prefix = name.filter(|_| snapshot.hosts.len() > 1);
+            without_adapter.extend(prefix.clone().filter(|_| lacks_adapter));
             findings.extend(found.into_iter().map(|finding| (prefix.clone(), finding)));
             gaps.extend(not_checked);
+        }
+        if !without_adapter.is_empty() {
+            let how = "If there should be one, it has dropped off the PCIe bus: reseat it.";
+            gaps.push(Gap::new(listed(without_adapter, 20), "no RDMA adapter is seen", how));
         }
         gaps.extend(Gap::of_silent(&snapshot.silent_hosts));
         let not_checked: Vec<Gap> = gaps.into_iter().unique().collect();

@@ -390,3 +390,20 @@ fn many_hosts_with_one_cause_give_one_finding() {
     };
     assert!(finding.subject.ends_with("host 4 IOMMU and 996 more"));
 }
+
+#[test]
+fn a_result_far_below_the_best_is_reported_unless_its_messages_were_small() {
+    let results = |size| {
+        move |host: &mut Host| {
+            host.measurements =
+                Vec::from([(196.0, 65_536), (50.0, size)].map(|(rate, size)| Measurement {
+                    rate: Gbps(rate),
+                    message_bytes: Some(size),
+                    ..Measurement::default()
+                }));
+        }
+    };
+    assert_eq!(finding("measured.below-expected", results(1 << 23)).cost_gbps, Some(Gbps(146.0)));
+    let ids = Vec::from_iter(report(results(1024)).judgement.findings.iter().map(|f| f.id));
+    assert_eq!(ids, ["measured.at-limit"]);
+}

@@ -31,9 +31,17 @@ pub fn read(paste: &Paste) -> Vec<Host> {
         if let Some(opened) = heading(&mut words) {
             blocks.push(opened);
         } else if let Some(number) = port_heading(&mut words) {
-            block.port = Some(number);
+            if block.name.is_none() && block.device.ports.contains_key(&number) {
+                blocks.push(Block { port: Some(number), ..Block::default() });
+            } else {
+                block.port = Some(number);
+            }
         } else if let Some(more) = port_field(&mut words) {
-            block.add(more);
+            // With all headings cut away, nothing says that two ports are of one adapter.
+            if block.name.is_none() && block.repeats(&more) {
+                blocks.push(Block::default());
+            }
+            blocks.last_mut().expect("it starts with one").add(more);
         } else if !block.take_device_field(&mut words) && words.next().is_none() {
             return assemble(blocks);
         }
@@ -50,15 +58,18 @@ struct Block {
 }
 
 impl Block {
+    /// Where grep has cut the ports' headings, a second state or rate means another port.
+    fn repeats(&self, more: &HostPort) -> bool {
+        self.port.and_then(|number| self.device.ports.get(&number)).is_some_and(|known| {
+            known.state.and(more.state).is_some()
+                || known.nominal_rate.and(more.nominal_rate).is_some()
+        })
+    }
+
     fn add(&mut self, more: HostPort) {
-        // Where grep has cut the ports' headings, a second state or rate means the next port.
+        let is_next = self.repeats(&more);
         let number = self.port.get_or_insert(PortNum(1));
-        if let Some(known) = self.device.ports.get(number)
-            && (known.state.and(more.state).is_some()
-                || known.nominal_rate.and(more.nominal_rate).is_some())
-        {
-            number.0 = number.0.saturating_add(1);
-        }
+        number.0 = number.0.saturating_add(is_next.into());
         self.device.ports.entry(*number).or_default().fill(more);
     }
 
@@ -168,9 +179,10 @@ fn rate(mut words: Words) -> Option<HostPort> {
 }
 
 fn assemble(blocks: Vec<Block>) -> Vec<Host> {
-    let any_named = blocks.len() > 1;
+    let any_named = blocks.iter().any(|block| block.name.is_some());
+    let is_alone = blocks.len() == 1;
     let mut hosts = Vec::from([Host::default()]);
-    for Block { name, device, .. } in blocks {
+    for (place, Block { name, device, .. }) in (1..).zip(blocks) {
         // Without a heading, one stray "state:" or "rate:" in prose is not a port.
         let is_port = |port: &HostPort| {
             port.state.is_some()
@@ -178,8 +190,9 @@ fn assemble(blocks: Vec<Block>) -> Vec<Host> {
                     || port.physical_state.is_some()
                     || port.mtu.is_some())
         };
-        let unnamed =
-            || (!any_named && device.ports.values().any(is_port)).then(|| "adapter".into());
+        let by_place =
+            || if is_alone { "adapter".into() } else { format!("adapter{place}").into() };
+        let unnamed = || (!any_named && device.ports.values().any(is_port)).then(by_place);
         let Some(name) = name.or_else(unnamed) else { continue };
         if hosts
             .last()

@@ -1,23 +1,28 @@
-//! The output of many hosts in one file, as `clush`, `pdsh`, `dshbak` and `srun --label` write it.
+//! The output of many hosts in one file, as `clush`, `pdsh`, `dshbak` and `srun --label` write it,
+//! or under headings.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 use model::text::natural_order;
-use model::{Snapshot, Text};
+use model::{Host, Snapshot, Text};
 
+use crate::headings::Heading;
 use crate::paste::{self, unquoted};
 use crate::{Error, Paste, nodeset};
 
 /// Whether a file is labelled is told from this many of its first lines.
 const SAMPLE: usize = 400;
+/// Whether headings part hosts is told from this many of the parts.
+const HOSTS_SAMPLED: usize = 8;
 /// The most hosts that all the different labels of a file may name together.
 const MOST_NAMED: usize = 2_000_000;
 
 /// Passes on each host's snapshot, and then one that names the hosts that gave nothing.
 /// Returns false, having passed on nothing, if the text is not of this kind.
 pub(crate) fn read(text: &str, take: &mut dyn FnMut(Snapshot)) -> Result<bool, Error> {
-    let Some(mut fleet) = Fleet::split(text) else { return Ok(false) };
+    let by_headings = || Heading::ALL.into_iter().find_map(|kind| Fleet::under(kind, text));
+    let Some(mut fleet) = Fleet::split(text).or_else(by_headings) else { return Ok(false) };
     let mut silent = std::mem::take(&mut fleet.complaints);
     let mut heard = HashSet::new();
     for (streams, hosts) in fleet.hosts_by_streams()? {
@@ -92,6 +97,43 @@ impl<'a> Fleet<'a> {
             return None;
         }
         Some(fleet)
+    }
+
+    /// What stands above the first heading goes with it: a prompt is often left out of a copy.
+    fn under(kind: Heading, text: &'a str) -> Option<Self> {
+        let lines = || paste::lines(text).map(unquoted).filter(|line| !line.is_empty());
+        let mut hosts = lines().filter_map(|line| kind.host(line));
+        let mut current = hosts.next().filter(|first| hosts.any(|other| other != *first))?;
+        let mut fleet = Self::default();
+        for line in lines() {
+            let heading = kind.host(line);
+            current = heading.unwrap_or(current);
+            // A prompt's command says which device or test follows.
+            fleet.push(
+                current,
+                if heading.is_some() && kind != Heading::Prompt { "" } else { line },
+            );
+        }
+        fleet.holds_several_hosts(kind).then_some(fleet)
+    }
+
+    /// Headings also part one host's tools or cards, and a test's client from its server.
+    fn holds_several_hosts(&self, kind: Heading) -> bool {
+        let first = self.streams.iter().take(HOSTS_SAMPLED).filter_map(|stream| {
+            understood(&Paste::of(stream.lines.iter().map(|(_, line)| *line))).ok()?.hosts.pop()
+        });
+        let (described, tested): (Vec<Host>, Vec<_>) =
+            first.partition(|host| !host.pci.is_empty() || !host.devices.is_empty());
+        let repeats = |(one, other): (&Host, &Host)| {
+            one.conflicts_with(other)
+                || one.pci.iter().any(|it| other.pci.iter().any(|its| its.address == it.address))
+        };
+        match kind {
+            Heading::Ansible => true,
+            Heading::Prompt => described.len() > 1,
+            Heading::Banner if described.is_empty() => tested.len() > 2,
+            Heading::Banner => described.iter().tuple_combinations().any(repeats),
+        }
     }
 
     fn take_line(&mut self, line: &'a str) {
@@ -197,7 +239,7 @@ fn is_number(label: &str) -> bool {
 }
 
 /// `Rate` and `LnkSta` are fields of some tool, not hosts.
-fn is_host_set(word: &str) -> bool {
+pub(crate) fn is_host_set(word: &str) -> bool {
     let is_field = word.starts_with(char::is_uppercase)
         && word.contains(char::is_lowercase)
         && !word.contains(|c: char| c.is_ascii_digit());

@@ -9,6 +9,7 @@ pub mod port_fields;
 pub mod snapshot;
 
 mod devices;
+mod headings;
 mod labelled;
 mod lspci;
 mod paste;
@@ -29,6 +30,10 @@ pub enum Error {
     OtherFormat(u32),
     #[error("its labels name more than 2,000,000 hosts in all: collect without clush's -bL")]
     TooManyHosts,
+    #[error(
+        "it holds several hosts, and nothing says where each begins: put `=== NAME ===` above each"
+    )]
+    HostsRunTogether,
     /// Text of a known kind that cannot be read without a guess. The message names the cause.
     #[error("{0}")]
     Ambiguous(String),
@@ -60,12 +65,19 @@ fn read_paste(paste: &Paste, take: &mut dyn FnMut(Snapshot)) -> Result<(), Error
 }
 
 fn read_tools(paste: &Paste) -> Result<Snapshot, Error> {
+    let listed = devices::read(paste);
     let mut snapshot = Snapshot {
-        hosts: lspci::read(paste)?,
+        hosts: lspci::read(paste, listed.len())?,
         fabric: fabric::read(paste)?,
         ..Snapshot::default()
     };
-    snapshot.add_hosts(devices::read(paste));
+    match (snapshot.hosts.len(), listed.len()) {
+        (0 | 1, _) | (_, 0 | 1) => snapshot.add_hosts(listed),
+        (dumps, lists) if dumps == lists => {
+            snapshot.hosts.iter_mut().zip(listed).for_each(|(host, more)| host.merge(more));
+        }
+        _ => return Err(Error::HostsRunTogether),
+    }
     let rest = Host {
         measurements: perftest::read(paste),
         interrupts: interrupts::read(paste)?,

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-/// Text with no quote marks, fences, colours, indentation, empty lines or carriage returns.
+use model::PciAddress;
+
+/// Text with no quote marks, line numbers, fences, colours, indentation, empty lines or carriage returns.
 ///
 /// Where a mailer wrapped a line cannot be told from the text, so readers take a line break for a
 /// space: they walk [`Paste::words`], or match [`Paste::text`] with `\s+` between words.
@@ -28,6 +30,7 @@ impl Paste {
                 &uncoloured.replace(['\u{a0}', '\u{fffd}', '\u{feff}', '\u{200b}'], " ")
             };
             let kept = unquoted(plain);
+            let kept = after_line_number(kept).map_or(kept, unquoted);
             if !kept.is_empty() {
                 text.push_str(kept);
                 text.push('\n');
@@ -66,6 +69,18 @@ pub(crate) fn unquoted(line: &str) -> &str {
     line.trim_start_matches(['>', '|', '`', ' ', '\t', '\x0c']).trim_end_matches(['`', ' ', '\t'])
 }
 
+/// What follows the `12:` or `12-` of `grep -n`. Hex rows, IRQs, GUIDs and PCI addresses start so too.
+fn after_line_number(line: &str) -> Option<&str> {
+    let digits = line.strip_prefix(|c| matches!(c, '1'..='9'))?;
+    let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix([':', '-'])?;
+    let opens_with_address =
+        |text: &str| text.split(' ').next().is_some_and(|word| word.parse::<PciAddress>().is_ok());
+    let is_guid = rest.as_bytes().get(4) == Some(&b':')
+        && rest.bytes().take(4).all(|b| b.is_ascii_hexdigit());
+    let is_words = rest.trim_start_matches('\t').starts_with(char::is_alphabetic) && !is_guid;
+    ((is_words || opens_with_address(rest)) && !opens_with_address(line)).then_some(rest)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -75,6 +90,14 @@ mod tests {
         let paste =
             Paste::new(b"\xef\xbb\xbf```\r\n> > \tRate:\xa040  \r\n>\r\n\x1b[31mLMC\x1b[0m: 0```");
         assert_eq!(paste.text(), "Rate: 40\nLMC: 0\n");
+    }
+
+    #[test]
+    fn line_numbers_go_and_what_looks_like_them_stays() {
+        let numbered = Paste::new(b"1:CA 'mlx5_0'\n11-\t\tRate: 40\n12:3b:00.0 Bridge: x");
+        assert_eq!(numbered.text(), "CA 'mlx5_0'\nRate: 40\n3b:00.0 Bridge: x\n");
+        let plain = "81:00.0 Bridge: x\n10000:e1:00.0 x\n10: ff 00\n155:\t9\n7234:ab03:0000:0001\n";
+        assert_eq!(Paste::new(plain.as_bytes()).text(), plain);
     }
 
     #[test]

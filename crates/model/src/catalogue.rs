@@ -46,8 +46,19 @@ const MELLANOX_VIRTUAL_FUNCTIONS: &[u16] =
     &[0x1002, 0x1004, 0x1012, 0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e];
 
 /// Parts of the names of other makers' Ethernet adapters that can do RDMA.
-const OTHER_RDMA_ETHERNET: &[&str] =
-    &["E810", "E830", "X722", "NetXtreme-E", "FastLinQ", "Chelsio", "Elastic Fabric Adapter"];
+const OTHER_RDMA_ETHERNET: &[&str] = &[
+    "E810",
+    "E830",
+    "X722",
+    "NetXtreme-E",
+    "BCM574",
+    "BCM575",
+    "BCM576",
+    "Pensando",
+    "FastLinQ",
+    "Chelsio",
+    "Elastic Fabric Adapter",
+];
 
 impl Family {
     pub fn with_id(device_id: u16) -> Option<&'static Self> {

@@ -15,11 +15,9 @@ pub fn show(page: &mut Page, comparison: &Comparison, simulated: bool) {
     let is_alarm = judgement.findings.iter().any(|finding| finding.severity > Severity::Note);
     page.styled(if is_alarm { style::WARNING } else { style::STRONG }, &verdict(comparison));
     page.simulated(simulated);
-    if let Some(split) = comparison.split {
-        page.paragraph(&format!(
-            "Grouped by test results: slow is up to {}, and fast from {}.",
-            split.slow_up_to_gbps, split.fast_from_gbps
-        ));
+    if comparison.split.is_some() {
+        let slow = listed(&comparison.bad_hosts, 8);
+        page.paragraph(&format!("By their test results, the slow are {slow}."));
     }
     if let Some(closest) = &comparison.closest {
         let evidence = closest.evidence().unwrap_or_default();
@@ -89,7 +87,7 @@ fn table(comparison: &Comparison) -> Table {
             vec!["Parameter", &comparison.good_hosts[0], &comparison.bad_hosts[0], ">Cost"]
         }
         Verdict::Shared => vec!["Parameter", "Value", "Evidence"],
-        Verdict::Outliers => vec!["Parameter", "Usual", "Odd", "Hosts", ">Cost"],
+        Verdict::Outliers => vec!["Parameter", "Others have", "These have", "Hosts", ">Cost"],
         _ => vec!["Parameter", "Fast", "Slow", "Evidence", ">Cost"],
     };
     let mut table = Table::new(&headings);

@@ -9,7 +9,7 @@ use model::irq::Adapter;
 use model::text::listed;
 use model::{Host, Snapshot};
 
-use crate::source::Source;
+use crate::source::{OneHost, Source};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -17,24 +17,14 @@ pub struct Hosts {
     #[command(flatten)]
     pub source: Source,
 
-    /// Only this host, where the input holds several
-    #[arg(long, value_name = "NAME")]
-    host: Option<String>,
+    #[command(flatten)]
+    host: OneHost,
 }
 
 impl Hosts {
     pub fn read(&self, live: impl FnOnce() -> Host) -> Result<Snapshot> {
         let live = || Ok(Snapshot { hosts: vec![live()], ..Snapshot::default() });
-        let mut snapshot = self.source.read(live)?;
-        if let Some(wanted) = &self.host {
-            let names = snapshot.named_hosts().map(|(name, _)| name).collect_vec();
-            let Some(place) = names.iter().position(|name| name.as_ref() == Some(wanted)) else {
-                let known = or_none(names.iter().flatten());
-                bail!("no host is called {wanted:?}; the input names {known}.");
-            };
-            snapshot.hosts = vec![snapshot.hosts.swap_remove(place)];
-        }
-        Ok(snapshot)
+        self.host.keep(self.source.read(live)?)
     }
 
     /// The hosts whose interrupts are known, of which there must be one.

@@ -94,7 +94,10 @@ impl Port<'_> {
     /// `4xEDR`, `100GbE`, or the nominal figure where width and speed were not given.
     pub fn rate(&self) -> Option<String> {
         match (self.wires()?[1], self.facts.width) {
-            (Wire::InfiniBand(rate), None) => Some(format!("{:.0} InfiniBand", rate.nominal())),
+            (Wire::InfiniBand(rate), None) => {
+                let layer = if self.facts.link_layer.is_some() { " InfiniBand" } else { "" };
+                Some(format!("{:.0}{layer}", rate.nominal()))
+            }
             (wire, _) => Some(wire.to_string()),
         }
     }

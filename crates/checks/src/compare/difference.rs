@@ -26,7 +26,9 @@ pub struct Difference {
     pub affects_bandwidth: bool,
     /// The hosts on the `bad` side that have that value.
     pub hosts: Vec<String>,
+    #[serde(rename = "bad_share")]
     pub slow: Option<Share>,
+    #[serde(rename = "good_share")]
     pub fast: Option<Share>,
     /// How often chance alone would separate the groups as well, by any parameter tried.
     pub p_value: Option<f64>,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use model::text::listed;
 
-use super::{Comparison, Difference, Verdict};
+use super::{Comparison, Difference, Split, Verdict};
 use crate::{Finding, Severity};
 
 rules! {
@@ -13,6 +13,11 @@ rules! {
         fix: "Give one of these hosts the others' value and measure again. Where the difference has \
               a cost, `ibscope check` on that host says how to mend it.",
     }
+    SLOWER = "compare.slower" {
+        meaning: "In the same test, some hosts measure clearly less than the others.",
+        fix: "Give `ibscope check` a slow host's snapshot and result. If that explains nothing, \
+              follow the way to its peer with `ibscope path`.",
+    }
 }
 
 /// Each difference that costs something, and the one that separates the groups best.
@@ -20,7 +25,15 @@ pub(super) fn of(comparison: &Comparison) -> Vec<Finding> {
     let is_lead = |place| place == 0 && comparison.verdict == Verdict::Separated;
     let differences = comparison.differences.iter().enumerate();
     let telling = differences.filter(|(place, found)| is_lead(*place) || found.loss().is_some());
-    telling.map(|(_, found)| finding(comparison, found)).collect()
+    // A missing adapter is also a missing port.
+    let once = telling.unique_by(|(_, it)| (&it.hosts, it.loss().map(|loss| loss.0.to_bits())));
+    once.map(|(_, found)| finding(comparison, found)).collect()
+}
+
+pub(super) fn slower(hosts: &[String], split: Split) -> Finding {
+    let (slow, fast) = (split.slow_up_to_gbps, split.fast_from_gbps);
+    let summary = format!("The result is at most {slow}, against {fast} or more elsewhere.");
+    SLOWER.finding(Severity::Warning, listed(hosts, 20), summary).cost(fast - slow)
 }
 
 fn finding(comparison: &Comparison, found: &Difference) -> Finding {
@@ -34,11 +47,11 @@ fn finding(comparison: &Comparison, found: &Difference) -> Finding {
     // Among many hosts, the better value is the odd one: nothing is wrong with those that have it.
     let (severity, subject, summary) =
         if found.good_is_slower && comparison.verdict != Verdict::Pair {
-            let summary = format!("{label} is {bad}, which allows more than the others' {good}.");
+            let summary = format!("{label}: {bad}, which allows more than the others' {good}.");
             let is_proven = comparison.verdict == Verdict::Separated;
             (if is_proven { Severity::Warning } else { Severity::Note }, &found.hosts, summary)
         } else {
-            (Severity::Warning, hosts, format!("{label} is {theirs}, against {others} elsewhere."))
+            (Severity::Warning, hosts, format!("{label}: {theirs}, against {others} elsewhere."))
         };
     let alike = comparison
         .differences

@@ -85,6 +85,7 @@ impl Comparison {
             if rate >= split.fast_from_gbps { Either::Left(host) } else { Either::Right(host) }
         });
         let mut comparison = Self { split: Some(split), ..Self::of_groups(&good, &bad) };
+        comparison.judgement.findings.push(findings::slower(&comparison.bad_hosts, split));
         if !untested.is_empty() {
             let gap = Gap::new(untested, "no like test result", "Run the same test there.");
             comparison.judgement.not_checked.push(gap);
@@ -129,7 +130,13 @@ impl Comparison {
         let odd = parameters().filter(|p| *p != LEAF_SWITCH).flat_map(|parameter| {
             let mut groups = by_value(hosts, parameter).into_iter();
             let usual = groups.next().unwrap_or_default();
-            groups.map(move |few| Difference::between(&[parameter], &usual[..1], &few))
+            groups.map(move |few| match Difference::between(&[parameter], &usual[..1], &few) {
+                // So many hosts with the better value are no exception: the others lack it.
+                odd if odd.good_is_slower && few.len() * 4 >= usual.len() => {
+                    Difference::between(&[parameter], &few, &usual)
+                }
+                odd => odd,
+            })
         });
         let differences = odd.sorted_by_key(|odd| (odd.weight(), odd.hosts.len())).collect_vec();
         let odd: std::collections::HashSet<_> = differences.iter().flat_map(|d| &d.hosts).collect();

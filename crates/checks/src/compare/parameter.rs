@@ -43,6 +43,8 @@ macro_rules! parameters {
 parameters! {
     "pcie.width", "PCIe width", Priced(Swap::Width), |s| s.link(|link| format!("x{}", link.lanes));
     "pcie.speed", "PCIe speed", Priced(Swap::Speed), |s| s.link(|link| link.generation);
+    "adapter.count", "Adapters", Priced(Swap::Cards), adapter_count;
+    "port.active", "Active ports", Priced(Swap::Cards), active_ports;
     "port.rate", "Port rate", Priced(Swap::Rate), |s| s.port(nominal_rate);
     "port.mtu", "Port MTU", Priced(Swap::Mtu), |s| s.port(|port| port.facts.mtu);
     "pcie.max_payload", "PCIe MaxPayload", Priced(Swap::Payload), |s| s.function(|f| f.max_payload);
@@ -51,8 +53,7 @@ parameters! {
     "pcie.extended_tags", "Extended tags", Direct, |s| s.function(|f| f.extended_tags.map(on));
     "pcie.aspm", "PCIe power saving", Direct, |s| s.function(|f| f.aspm);
     "pcie.acs_redirect", "ACS redirect", Direct, acs_redirect;
-    "port.active", "Active ports", Direct, active_ports;
-    "host.iommu", "IOMMU", Direct, |s| one(s.host.system.iommu);
+        "host.iommu", "IOMMU", Direct, |s| one(s.host.system.iommu);
     "host.governor", "CPU governor", Direct, |s| all(s.host.system.governors.as_ref()?.keys());
     "host.memlock", "Locked memory", Direct, memlock;
     "irq.placement", "IRQ placement", Direct, irq_placement;
@@ -85,7 +86,7 @@ pub(super) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     /// An adapter that carries no traffic cannot be why a host is slow.
-    pub fn used(&self) -> impl Iterator<Item = &Card<'a>> {
+    fn used(&self) -> impl Iterator<Item = &Card<'a>> {
         let all_idle = self.cards.iter().all(Card::is_idle);
         self.cards.iter().filter(move |card| all_idle || !card.is_idle())
     }
@@ -130,6 +131,11 @@ fn nominal_rate(port: Port) -> Option<String> {
         [Wire::InfiniBand(rate), _] => format!("{:.0}", rate.nominal()),
         [ethernet, _] => ethernet.to_string(),
     })
+}
+
+fn adapter_count(subject: &Subject) -> Option<String> {
+    let in_slots = subject.cards.iter().filter(|card| card.adapters[0].function.is_some());
+    (!subject.host.pci.is_empty()).then(|| in_slots.count().to_string())
 }
 
 fn active_ports(subject: &Subject) -> Option<String> {

@@ -5,8 +5,10 @@ use model::bandwidth::{LARGE_MESSAGE, WireSetup};
 
 use crate::card::{Card, Tuning};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Swap {
+    /// All that are in use, for all of the other's.
+    Cards,
     Width,
     Speed,
     Payload,
@@ -40,7 +42,7 @@ impl Chain {
                 Swap::Width => link.lanes = theirs.narrowest().lanes,
                 Swap::Speed => link.generation = theirs.narrowest().generation,
                 Swap::Payload => ours.max_payload = theirs.max_payload,
-                Swap::Rate | Swap::Mtu => {}
+                _ => {}
             }
             ours.links = vec![link];
         }
@@ -48,7 +50,7 @@ impl Chain {
             match swap {
                 Swap::Rate => ours.wire = theirs.wire,
                 Swap::Mtu => ours.mtu = theirs.mtu,
-                Swap::Width | Swap::Speed | Swap::Payload => {}
+                _ => {}
             }
         }
         self
@@ -57,10 +59,14 @@ impl Chain {
 
 /// Cards are matched in the order of their addresses. Less than 1% of a card counts as nothing.
 pub(super) fn gain(swaps: &[Swap], ours: &[Chain], theirs: &[Chain]) -> Option<Gbps> {
+    let rise = |now: Gbps, then: Gbps| if then > now * 1.01 { then - now } else { Gbps(0.0) };
+    if swaps.contains(&Swap::Cards) {
+        let total = |cards: &[Chain]| cards.iter().map(Chain::ceiling).sum::<Option<Gbps>>();
+        return Some(rise(total(ours)?, total(theirs)?));
+    }
     let gains = ours.iter().zip(theirs).filter_map(|(ours, theirs)| {
         let changed = swaps.iter().fold(ours.clone(), |chain, swap| chain.with(*swap, theirs));
-        let (now, then) = (ours.ceiling()?, changed.ceiling()?);
-        Some(if (then - now) / then < 0.01 { Gbps(0.0) } else { then - now })
+        Some(rise(ours.ceiling()?, changed.ceiling()?))
     });
     gains.reduce(|a, b| a + b).filter(|_| !swaps.is_empty())
 }

@@ -31,7 +31,7 @@ impl Profile {
         let mut profile = Self {
             name,
             values: PARAMETERS.iter().map(|parameter| (parameter.read)(&subject)).collect(),
-            chains: subject.used().map(Chain::of).collect(),
+            chains: subject.cards.iter().filter(|card| !card.is_idle()).map(Chain::of).collect(),
             guids: ports.filter_map(|port| port.facts.guid).collect(),
             results: BTreeMap::new(),
         };

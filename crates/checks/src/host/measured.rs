@@ -26,6 +26,11 @@ const TOLERANCE: f64 = 0.04;
 /// Below this size, messages a second are the limit, and not bytes.
 const SMALL_MESSAGE: u32 = 8192;
 
+/// From this size on, a healthy adapter gives its full rate.
+const FULL_RATE_MESSAGE: u32 = 65_536;
+/// A result below this share of the best is no scatter.
+const RELAPSE: f64 = 0.75;
+
 /// The rules whose faults lower the ceiling itself.
 const LOWER_THE_CEILING: [&str; 5] = [
     pcie_link::WIDTH_REDUCED.id,
@@ -35,25 +40,24 @@ const LOWER_THE_CEILING: [&str; 5] = [
     ports::MTU_SMALL.id,
 ];
 
-/// Judges the best result of each test. `others` are the host's other findings.
+/// Judges the best result of each test, and any with large messages that falls far short of it.
+/// `others` are the host's other findings.
 pub fn judge(host: &Host, cards: &[Card], others: &[Finding]) -> Judgement {
     let mut judgement = Judgement::default();
     let tests =
-        host.measurements.iter().into_grouping_map_by(|m| (&m.device, m.operation, m.both_ways));
-    let best = tests.max_by(|_, a, b| a.rate.0.total_cmp(&b.rate.0));
-    for (_, result) in best.into_iter().sorted_by_key(|(test, _)| *test) {
+        host.measurements.iter().into_group_map_by(|m| (&m.device, m.operation, m.both_ways));
+    for (_, mut results) in tests.into_iter().sorted_by_key(|(test, _)| *test) {
+        results.sort_by(|a, b| b.rate.0.total_cmp(&a.rate.0));
+        let result = results[0];
         match subject_of(result, cards) {
             Ok((card, adapter, ceiling)) => {
                 let others = others
                     .iter()
                     .filter(|f| f.severity > Severity::Note && concerns(f, card, cards));
-                judgement.findings.extend(against(
-                    result,
-                    card,
-                    adapter,
-                    ceiling,
-                    &others.collect_vec(),
-                ));
+                let finding = against(result, card, adapter, ceiling, &others.collect_vec());
+                let is_at_limit = finding.as_ref().is_some_and(|finding| finding.id == AT_LIMIT.id);
+                judgement.findings.extend(finding);
+                judgement.findings.extend(relapse(&results, adapter).filter(|_| is_at_limit));
             }
             Err((why, how)) => {
                 judgement.not_checked.push(Gap::new(
@@ -67,6 +71,24 @@ pub fn judge(host: &Host, cards: &[Card], others: &[Finding]) -> Judgement {
     judgement
 }
 
+/// The worst of `best_first`, if neither its messages nor its settings excuse it.
+fn relapse(best_first: &[&Measurement], adapter: &Adapter) -> Option<Finding> {
+    let best = best_first[0];
+    let settings =
+        |result: &Measurement| (result.mtu, result.queue_pairs, result.outstanding_reads);
+    let worst = best_first.iter().rfind(|result| {
+        result.message_bytes >= Some(FULL_RATE_MESSAGE) && settings(result) == settings(best)
+    });
+    let worst = worst.filter(|worst| worst.rate < best.rate * RELAPSE)?;
+    let summary = format!(
+        "One result is only {}, though the adapter has reached {}. Look at what differed: the peer, the path, or memory that is not on the adapter's NUMA node.",
+        figures(worst.rate),
+        best.rate
+    );
+    let finding = BELOW_EXPECTED.finding(Severity::Warning, adapter.name(), summary);
+    Some(finding.evidence(test_of(worst)).cost(best.rate - worst.rate))
+}
+
 fn figures(rate: Gbps) -> String {
     let mebibytes = rate.mib_per_second();
     let shown = if mebibytes < 100.0 {
@@ -77,13 +99,15 @@ fn figures(rate: Gbps) -> String {
     format!("{rate} ({shown} MiB/s)")
 }
 
-/// A finding that names no card is about the whole host.
+/// A finding that names no card is about the whole host, and one about a PCI function that has no
+/// device may be about a device that has no function.
 fn concerns(finding: &Finding, card: &Card, all: &[Card]) -> bool {
     let names = |card: &Card| {
         let words = finding.subject.split([' ', '(', ')', ',']);
         words.into_iter().any(|word| card.adapters.iter().any(|adapter| adapter.is_called(word)))
     };
-    names(card) || !all.iter().any(names)
+    let may_be_ours = |other: &Card| card.hops.is_empty() && other.adapters[0].device.is_none();
+    names(card) || all.iter().filter(|other| names(other)).all(may_be_ours)
 }
 
 type Subject<'c, 'a> = (&'c Card<'a>, &'c Adapter<'a>, Ceiling);
@@ -169,6 +193,7 @@ fn against(
     ];
 
     let finding = if result.rate >= range.conservative * (1.0 - TOLERANCE) {
+        let about = if result.rate < range.conservative { "about " } else { "" };
         let on_limiting_side =
             |finding: &&&Finding| finding.id.starts_with("pcie.") == (limit != "the link");
         let causes =
@@ -177,7 +202,7 @@ fn against(
             none if none.is_empty() => AT_LIMIT.finding(
                 Severity::Note,
                 adapter.name(),
-                format!("{share} That is as much as healthy hosts reach."),
+                format!("{share} That is {about}as much as healthy hosts reach."),
             ),
             causes => {
                 let lowered = card
@@ -211,7 +236,9 @@ fn below_expected(
         BELOW_EXPECTED.finding(severity, adapter.name(), format!("{share} {why}"))
     };
     let suspects = others.iter().map(|f| f.id).filter(|id| {
-        !LOWER_THE_CEILING.contains(id) && *id != pcie_link::LIMITS_LINK.id && *id != ports::DOWN.id
+        let is_counted =
+            LOWER_THE_CEILING.contains(id) && (ceiling.pcie.is_some() || !id.starts_with("pcie."));
+        !is_counted && *id != pcie_link::LIMITS_LINK.id && *id != ports::DOWN.id
     });
     let suspects = listed(suspects.unique(), 5);
     if result.message_bytes.is_some_and(|size| size < SMALL_MESSAGE) {
@@ -238,8 +265,9 @@ fn below_expected(
         let why = format!(
             "It is not explained by what was given, but {missing} was not, and may be the limit."
         );
-        finding(Severity::Warning, &why)
-            .fix(format!("Add the output of `{command}`, from both hosts in turn."))
+        finding(Severity::Warning, &why).fix(format!(
+            "Run `sudo ibscope check` on both hosts, or add the output of `{command}`."
+        ))
     } else {
         finding(Severity::Warning, "It is not explained by anything that was read.")
     }

@@ -20,7 +20,7 @@ rules! {
     }
     LIMITS_LINK = "pcie.limits-link" {
         meaning: "The active ports can carry more than the PCIe link that they share. It is a note when the path runs at the adapter's full ability, as with most two-port cards.",
-        fix: "Nothing is wrong with the path. For more bandwidth, spread the traffic over adapters in separate slots.",
+        fix: "The link is as fast as the adapter allows. For more bandwidth, spread the traffic over adapters in separate slots.",
     }
 }
 

@@ -27,7 +27,7 @@ rules! {
         fix: "Reseat the cable at both ends, and check that the cable and the switch are made for the adapter's rate. `ibscope check --fabric` shows what the switch's port can do.",
     }
     ERRORS = "port.errors" {
-        meaning: "A port's error counters are not zero. Counts that rise are a warning, as are very large ones; a few of unknown age are a note, since plugging in a cable raises them too.",
+        meaning: "A port's error counters are not zero. Counts that rise are a warning, as are very large counts of damaged packets; a few of unknown age are a note, since plugging in a cable raises them too.",
         fix: "See whether they still rise with `ibscope check --interval 10`. If so, reseat or replace the cable.",
     }
     MTU_SMALL = "port.mtu-small" {
@@ -122,21 +122,25 @@ fn rate_reduced(adapter: &Adapter, port: &Port, active: &[Port]) -> Option<Findi
     let family = adapter.family().and_then(|family| Some((family.name, family.least_top_rate?)));
 
     // From NDR on, a switch port can be split into single lanes on purpose.
-    let (severity, could, why) =
-        if port.facts.width == Some(LinkWidth::X1) && rate.speed < LinkSpeed::Ndr {
-            (Severity::Warning, rate.data() * 4.0, "on one lane of its four".to_owned())
-        } else if faster.len() >= ENOUGH_TO_COMPARE && others.len() == 1 {
-            let same_card = port.device.board_id.is_some();
-            (
-                warning_if(same_card),
-                faster[0].data(),
-                format!("and the host's other adapters of its kind at {:.0}", faster[0].nominal()),
-            )
-        } else {
-            let (name, least) = family.filter(|(_, least)| rate.nominal() < *least)?;
-            let data = LinkRate::with_nominal(least)?[0].data();
-            (Severity::Warning, data, format!("and every {name} can do {least:.0} or more"))
-        };
+    let (severity, could, why) = if port.facts.width == Some(LinkWidth::X1)
+        && rate.speed < LinkSpeed::Ndr
+    {
+        (Severity::Warning, rate.data() * 4.0, "on one lane of its four".to_owned())
+    } else if faster.len() >= ENOUGH_TO_COMPARE && others.len() == 1 {
+        let same_card = port.device.board_id.is_some();
+        (
+            warning_if(same_card),
+            faster[0].data(),
+            format!(
+                "and the host's other adapters of its kind at {:.0}. That is a fault unless it serves a slower fabric",
+                faster[0].nominal()
+            ),
+        )
+    } else {
+        let (name, least) = family.filter(|(_, least)| rate.nominal() < *least)?;
+        let data = LinkRate::with_nominal(least)?[0].data();
+        (Severity::Warning, data, format!("and every {name} can do {least:.0} or more"))
+    };
     let summary = format!("The port runs at {:.0}, {why}.", rate.nominal());
     let evidence = format!("{} runs at {}", port.name(), port.rate()?);
     Some(

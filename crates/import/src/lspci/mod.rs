@@ -5,6 +5,7 @@ mod registers;
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use model::pci::PciDevice;
 use model::{Host, PciAddress};
 
@@ -12,7 +13,9 @@ use crate::words::Words;
 use crate::{Error, Paste, pci_config};
 
 /// One host, or several if the paste shows one address in states that cannot both be.
-pub fn read(paste: &Paste) -> Result<Vec<Host>, Error> {
+///
+/// `hosts_listed` is how many hosts the paste's other tools show.
+pub fn read(paste: &Paste, hosts_listed: usize) -> Result<Vec<Host>, Error> {
     let mut blocks = vec![Block::default()];
     let mut words = Words::new(paste);
     let mut after_lspci = false;
@@ -42,7 +45,16 @@ pub fn read(paste: &Paste) -> Result<Vec<Host>, Error> {
             }
         }
     }
-    assemble(blocks)
+    // Two dumps that are alike are one that was quoted again, unless there are signs of a fleet.
+    let first = blocks.iter().find_map(|block| block.device.address);
+    let opens_dump = |block: &Block| first.is_some() && block.device.address == first;
+    let dumps = blocks.iter().filter(|block| opens_dump(block)).count();
+    let merged = assemble(&blocks)?;
+    if (dumps > 1 && dumps == hosts_listed) || (dumps > 2 && merged.len() > 1) {
+        let each = blocks.chunk_by(|_, next| !opens_dump(next)).map(assemble);
+        return each.flatten_ok().collect();
+    }
+    Ok(merged)
 }
 
 /// What stands under one heading.
@@ -81,13 +93,13 @@ fn selected_address(flag: &str, words: Words) -> Option<PciAddress> {
     address.split('|').next()?.parse().ok()
 }
 
-fn assemble(blocks: Vec<Block>) -> Result<Vec<Host>, Error> {
+fn assemble(blocks: &[Block]) -> Result<Vec<Host>, Error> {
     let mut hosts = Vec::new();
     let mut host = Host::default();
     let mut places: HashMap<PciAddress, usize> = HashMap::new();
     let mut unheaded: Vec<PciDevice> = Vec::new();
-    for Block { mut device, config } in blocks {
-        let decoded = pci_config::decode(&config);
+    for Block { device, config } in blocks {
+        let (mut device, decoded) = (device.clone(), pci_config::decode(config));
         let name = device.address.map_or("the device".into(), |address| address.to_string());
         host.gaps.extend(decoded.gap(&name));
         device.fill(decoded.device);
