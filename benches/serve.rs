@@ -94,7 +94,9 @@ impl Lab {
         let first = &daemon.json("status")["last_sweep"];
         println!("  first sweep: {} s, {} SMPs", first["seconds"], first["discovery_mads"]);
         // Its first sweeps only ask what each node can do.
-        (0..3).for_each(|_| drop(self.opensm_sweep()));
+        for _ in 0..3 {
+            self.opensm_sweep();
+        }
         sweep(&state);
         for is_congested in [false, true] {
             let mut rounds = Vec::new();
@@ -111,20 +113,16 @@ impl Lab {
                     congested_links(&daemon),
                     if is_congested { self.switches.len() } else { 0 }
                 );
-                let (mads, seconds) =
-                    (ours("performance_mads"), ours("seconds") - ours("discovery_seconds"));
-                let apart =
-                    [ours("discovery_mads"), ours("discovery_seconds"), ours("save_seconds")];
-                rounds.push([
-                    theirs.0,
-                    theirs.1,
-                    mads,
-                    seconds,
-                    seconds / theirs.1,
-                    apart[0],
-                    apart[1],
-                    apart[2],
-                ]);
+                let apart = ours("discovery_seconds");
+                rounds.push(Round {
+                    their_mads: theirs.0,
+                    their_seconds: theirs.1,
+                    mads: ours("performance_mads"),
+                    read_seconds: ours("read_seconds") - apart,
+                    seconds: ours("seconds") - apart,
+                    smps: ours("discovery_mads"),
+                    smp_seconds: apart,
+                });
                 // Lets the daemon finish with its log before OpenSM's turn.
                 sleep(Duration::from_millis(300));
             }
@@ -201,17 +199,37 @@ fn congested_links(daemon: &Daemon) -> usize {
     congested.map(|finding| finding["link_count"].as_u64().unwrap() as usize).sum()
 }
 
-fn report(case: &str, rounds: &[[f64; 8]]) {
-    let [their_mads, their_time, mads, time, ratio, smps, smp_time, save] =
-        std::array::from_fn(|field| median(rounds.iter().map(|round| round[field]).collect()));
-    let (least, most) = rounds.iter().map(|round| round[4]).minmax().into_option().unwrap();
-    println!("  {case}\n    OpenSM  {their_mads} MADs, {their_time:.3} s");
+struct Round {
+    their_mads: f64,
+    their_seconds: f64,
+    mads: f64,
+    read_seconds: f64,
+    seconds: f64,
+    smps: f64,
+    smp_seconds: f64,
+}
+
+fn report(case: &str, rounds: &[Round]) {
+    let of = |field: &dyn Fn(&Round) -> f64| median(rounds.iter().map(field).collect());
+    let (their_mads, mads) = (of(&|it| it.their_mads), of(&|it| it.mads));
+    println!("  {case}\n    OpenSM  {their_mads} MADs, {:.3} s", of(&|it| it.their_seconds));
+    println!("    serve   {mads} MADs, {:.3}x", mads / their_mads);
+    let time = |until: &str, seconds: fn(&Round) -> f64| {
+        let ratio = |round: &Round| seconds(round) / round.their_seconds;
+        let (least, most) = rounds.iter().map(ratio).minmax().into_option().unwrap();
+        println!(
+            "    {until:<7} {:.3} s, {:.2}x ({least:.2}x to {most:.2}x)",
+            of(&seconds),
+            of(&ratio)
+        );
+    };
+    time("read", |round| round.read_seconds);
+    time("served", |round| round.seconds);
     println!(
-        "    serve   {mads} MADs ({:.3}x), {time:.3} s, of which saving {save:.3} s",
-        mads / their_mads
+        "    rediscovery, apart: {} SMPs, {:.3} s",
+        of(&|it| it.smps),
+        of(&|it| it.smp_seconds)
     );
-    println!("    time    {ratio:.2}x; rounds from {least:.2}x to {most:.2}x");
-    println!("    rediscovery, apart: {smps} SMPs, {smp_time:.3} s");
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -122,6 +122,16 @@ fn on_a_full_disk_it_serves_on_says_so_and_catches_up() {
 }
 
 #[test]
+fn sigterm_in_the_middle_of_a_sweep_is_a_clean_stop() {
+    let sim = need!(lab::ibsim::Ibsim::start(&lab::ibsim::fat_tree(2, 20, "4xEDR")));
+    sim.route();
+    for _ in 0..5 {
+        let mut served = Served::by(sim.daemon(crate::IBSCOPE), "--sweep-time 0.01 --window 128");
+        assert_eq!(served.daemon.end(Signal::TERM), Some(0), "{}", served.daemon.log());
+    }
+}
+
+#[test]
 fn a_sweep_that_overruns_says_so() {
     let served = Served::by(ibscope(""), "--demo-hosts 648 --sweep-time 0.01");
     served.daemon.wait_for_log("of its 10ms, so the next one starts late");

@@ -105,10 +105,13 @@ impl Account {
         self.is_read = true;
     }
 
-    /// The reading that the port would give if these counters had stood still.
-    pub(crate) fn unchanged(&self, counters: EnumSet<Counter>, at: Option<Duration>) -> Reading {
-        let (extended, counters) = (self.extended & counters, only(&self.shown, counters));
-        Reading { counters, extended, at, failure: None }
+    /// Adds to a reading what the port would have given for these counters, which have stood still.
+    pub(crate) fn repeat(&self, counters: EnumSet<Counter>, reading: &mut Reading) {
+        for (counter, value) in self.shown.iter().filter(|(counter, _)| counters.contains(*counter))
+        {
+            set(&mut reading.counters, counter, value, self.shown.saturated());
+        }
+        reading.extended |= self.extended & counters;
     }
 
     pub(crate) fn has_recent_errors(&self) -> bool {

@@ -132,7 +132,7 @@ impl<S: Source> Daemon<S> {
             info!("read {} in {took:.2?}", model::text::count(sweep.ports, "port"));
         }
         self.publish();
-        lock(&self.handle.store).tidy();
+        self.monitor.tidy();
         Ok(())
     }
 

@@ -135,7 +135,8 @@ pub(crate) fn of_bounces(
     }
     let narrator = Narrator::new(&topology.fabric, at);
     let event = |(id, drops): (PortId, u64)| {
-        let summary = format!("went down and came back {}", count(drops as usize, "time"));
+        let times = if drops == 1 { "once".into() } else { count(drops as usize, "time") };
+        let summary = format!("went down and came back {times}");
         narrator.link(EventKind::LinkBounced, id, summary)
     };
     drops.into_iter().map(event).collect()

@@ -12,43 +12,60 @@ use crate::events::Narrator;
 use crate::view::Topology;
 use crate::{Account, Event, EventKind, Ledger, Settings};
 
-/// The rules see the hardware's counters, as in `check`. Waiting is judged over the last sweep and
-/// errors over the last minutes, which takes a second look if there were any.
-pub(crate) fn judge(
-    fabric: &Fabric,
-    ledger: &Ledger,
-    settings: &Settings,
-    sees_subnet: bool,
-) -> Judgement {
-    let mut fabric = fabric.clone();
-    note_silent_ports(&mut fabric, ledger);
-    let is_ours = |link: &Link| link.ends().any(|end| settings.owns(end.node));
-    let review = |fabric: &Fabric| Review::of(fabric, &settings.links).judgement(is_ours);
+/// Holds a copy of the fabric to put counters into, and keeps it while the fabric is unchanged.
+#[derive(Default)]
+pub(crate) struct Judge {
+    fabric: Fabric,
+    version: u64,
+}
 
-    give_counters(&mut fabric, ledger, |account| account.rise);
-    let mut judgement = review(&fabric);
-    judgement.findings.extend(judge_stuck(&fabric, settings.clear));
-    let mut accounts = ledger.present().flat_map(|(_, book)| &book.accounts);
-    if accounts.any(Account::has_recent_errors) {
-        give_counters(&mut fabric, ledger, Account::recent_errors);
-        judgement.findings.retain(|finding| !about_errors(finding));
-        judgement.findings.extend(review(&fabric).findings.into_iter().filter(about_errors));
+impl Judge {
+    /// The rules see the hardware's counters, as in `check`. Waiting is judged over the last sweep
+    /// and errors over the last minutes, which takes a second look if there were any.
+    pub fn judge(
+        &mut self,
+        topology: &Topology,
+        ledger: &Ledger,
+        settings: &Settings,
+        sees_subnet: bool,
+    ) -> Judgement {
+        if self.version != topology.version {
+            *self = Self::default();
+            *self = Self { fabric: Fabric::clone(&topology.fabric), version: topology.version };
+        }
+        let fabric = &mut self.fabric;
+        fabric.walk.clone_from(&topology.fabric.walk);
+        note_silent_ports(fabric, ledger);
+        let is_ours = |link: &Link| link.ends().any(|end| settings.owns(end.node));
+        let review = |fabric: &Fabric| Review::of(fabric, &settings.links).judgement(is_ours);
+
+        give_counters(fabric, ledger, |account| account.rise);
+        let mut judgement = review(fabric);
+        judgement.findings.extend(judge_stuck(fabric, settings.clear));
+        let mut accounts = ledger.present().flat_map(|(_, book)| &book.accounts);
+        if accounts.any(Account::has_recent_errors) {
+            give_counters(fabric, ledger, Account::recent_errors);
+            judgement.findings.retain(|finding| !about_errors(finding));
+            judgement.findings.extend(review(fabric).findings.into_iter().filter(about_errors));
+        }
+        if !sees_subnet {
+            judgement.findings.retain(about_counters);
+            judgement.not_checked.clear();
+        }
+        judgement.ranked()
     }
-    if !sees_subnet {
-        judgement.findings.retain(about_counters);
-        judgement.not_checked.clear();
-    }
-    judgement.ranked()
 }
 
 fn give_counters(fabric: &mut Fabric, ledger: &Ledger, rise: impl Fn(&Account) -> Option<Rise>) {
     for node in &mut fabric.nodes {
         let book = node.guid.and_then(|guid| ledger.book(guid));
-        let Some(book) = book.filter(|book| book.left_at.is_none()) else { continue };
         for port in &mut node.ports {
-            if let Some(account) = book.account(port.number).filter(|account| account.is_read) {
-                let counters = PortCounters { totals: account.shown, rise: rise(account) };
-                port.counters = Some(Box::new(counters));
+            match book.and_then(|book| book.account(port.number)).filter(|it| it.is_read) {
+                Some(account) => {
+                    **port.counters.get_or_insert_default() =
+                        PortCounters { totals: account.shown, rise: rise(account) };
+                }
+                None => port.counters = None,
             }
         }
     }

@@ -60,6 +60,13 @@ impl Ledger {
         }
     }
 
+    /// Copies the books that a view holds, ahead of the sweep that will write to them.
+    pub(crate) fn unshare(&mut self) {
+        for book in self.books.values_mut().filter(|book| book.left_at.is_none()) {
+            Arc::make_mut(book);
+        }
+    }
+
     /// Opens a book for each of these nodes that has none, and marks all others as gone.
     pub(crate) fn follow<'a>(&mut self, watched: impl Iterator<Item = (Guid, &'a Node)>) {
         let mut present = FxHashSet::default();

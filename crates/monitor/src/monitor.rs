@@ -1,16 +1,18 @@
-//! One sweep: read, save, clear, judge. What it gives is on the disk before anybody sees it.
+//! One sweep: read, save and judge, clear. What it gives is on the disk before anybody sees it.
 
 use std::collections::BTreeMap;
+use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::Instant;
 
-use checks::{FabricPort, Severity};
+use checks::{FabricPort, Judgement, Severity};
 use jiff::Timestamp;
 use model::text::{count, grouped};
 use model::{Counter, Fabric};
 use tracing::{info, warn};
 
-use crate::findings::{self, Troubles};
+use crate::findings::{Judge, Troubles};
 use crate::store::{Unsaved, lock};
 use crate::view::{Topology, Verdict};
 use crate::{
@@ -30,6 +32,7 @@ pub struct Monitor<S> {
     unsaved: Unsaved,
     /// Until the first sweep, the one that was stored.
     topology: Arc<Topology>,
+    judge: Judge,
     troubles: Troubles,
     verdict: Arc<Verdict>,
 }
@@ -47,6 +50,7 @@ impl<S: Source> Monitor<S> {
             store: Arc::new(Mutex::new(store)),
             unsaved: Unsaved::default(),
             topology: Arc::new(Topology::new(Arc::new(fabric), 0)),
+            judge: Judge::default(),
             troubles: Troubles::default(),
             verdict: Arc::default(),
         })
@@ -85,7 +89,8 @@ impl<S: Source> Monitor<S> {
         let result = self.read_and_settle(now, &mut cost);
         self.status.spend(&cost);
         self.status.sweep_error = result.as_ref().err().map(ToString::to_string);
-        let save_seconds = result.inspect_err(|_| self.status.failed_sweeps += 1)?;
+        let [read_seconds, save_seconds] =
+            result.inspect_err(|_| self.status.failed_sweeps += 1)?;
 
         let accounts = || self.ledger.present().flat_map(|(_, book)| &book.accounts);
         self.status.sweeps += 1;
@@ -94,6 +99,7 @@ impl<S: Source> Monitor<S> {
             ports: accounts().filter(|account| account.is_read).count(),
             silent_ports: accounts().filter(|account| account.is_silent).count(),
             seconds: started.elapsed().as_secs_f64(),
+            read_seconds,
             save_seconds,
             cost,
             ended: Instant::now(),
@@ -101,32 +107,39 @@ impl<S: Source> Monitor<S> {
         Ok(())
     }
 
-    /// Gives how long saving took.
-    fn read_and_settle(&mut self, now: Timestamp, cost: &mut Cost) -> Result<f64, SweepError> {
-        let fabric = self.source.read(&mut self.ledger, &self.settings, cost)?;
+    /// Gives how long reading and saving took.
+    fn read_and_settle(&mut self, now: Timestamp, cost: &mut Cost) -> Result<[f64; 2], SweepError> {
+        let (fabric, read_seconds) =
+            timed(|| self.source.read(&mut self.ledger, &self.settings, cost));
         let before = self.topology.clone();
-        let mut events = self.follow(fabric, now);
+        let mut events = self.follow(fabric?, now);
         events.extend(events::of_bounces(&self.ledger.errors, &self.topology, &events, now));
         log(events.iter(), |event| info!("{} {}", event.subject, event.summary));
         self.unsaved.add_events(events);
         if self.settings.perfmgr.rm_nodes {
             self.ledger.forget_long_gone();
         }
-        self.judge(&before, now);
         self.log_waiting();
-
-        let saving = Instant::now();
+        self.queue_errors();
         self.unsaved.sample = true;
-        self.save();
-        let save_seconds = saving.elapsed().as_secs_f64();
+
+        let sees_subnet = self.source.sees_subnet();
+        let Self { judge, topology, ledger, settings, store, unsaved, .. } = self;
+        let (judgement, (saved, save_seconds)) = thread::scope(|scope| {
+            let saving = scope.spawn(|| timed(|| lock(store).save(ledger, unsaved)));
+            let judgement = judge.judge(topology, ledger, settings, sees_subnet);
+            (judgement, saving.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        });
+        self.note_save(saved);
+        let has_news = self.announce(judgement, &before, now);
         // Only now, so that a crash cannot lose what a counter held before its clear.
         if self.settings.clear {
             cost.cleared_ports = self.source.clear(&mut self.ledger, cost)? as u64;
-            if cost.cleared_ports > 0 {
-                self.save();
-            }
         }
-        Ok(save_seconds)
+        if has_news || cost.cleared_ports > 0 {
+            self.save();
+        }
+        Ok([read_seconds, save_seconds])
     }
 
     /// Takes the fabric as it now is, and gives what changed in this shard.
@@ -146,9 +159,8 @@ impl<S: Source> Monitor<S> {
         events
     }
 
-    fn judge(&mut self, before: &Topology, now: Timestamp) {
-        let (fabric, sees_subnet) = (&self.topology.fabric, self.source.sees_subnet());
-        let judgement = findings::judge(fabric, &self.ledger, &self.settings, sees_subnet);
+    /// Logs the findings that started or ended, and gives whether any of them is to be saved.
+    fn announce(&mut self, judgement: Judgement, before: &Topology, now: Timestamp) -> bool {
         let mut changes = Vec::new();
         let changed = |severity, event| changes.push((severity, event));
         let since =
@@ -165,7 +177,9 @@ impl<S: Source> Monitor<S> {
                 _ => warn!("finding started: {subject}: {summary}"),
             });
         }
+        let has_news = !alarms.is_empty();
         self.unsaved.add_events(alarms.into_iter().map(|(_, event)| event));
+        has_news
     }
 
     fn port_name(&self, port: FabricPort) -> String {
@@ -196,12 +210,26 @@ impl<S: Source> Monitor<S> {
         });
     }
 
-    /// What cannot be saved now is kept for the next time.
-    pub(crate) fn save(&mut self) {
+    fn queue_errors(&mut self) {
         let errors = std::mem::take(&mut self.ledger.errors);
         self.log_errors(&errors);
         self.unsaved.add_errors(errors, self.ledger.now);
+    }
+
+    pub(crate) fn save(&mut self) {
+        self.queue_errors();
         let result = lock(&self.store).save(&self.ledger, &self.unsaved);
+        self.note_save(result);
+    }
+
+    /// Does between sweeps what no reader need wait for.
+    pub(crate) fn tidy(&mut self) {
+        lock(&self.store).tidy();
+        self.ledger.unshare();
+    }
+
+    /// What could not be saved is kept for the next time.
+    fn note_save(&mut self, result: Result<(), StoreError>) {
         match (&result, &self.status.save_error) {
             (Err(error), None) => {
                 warn!(
@@ -228,6 +256,11 @@ impl<S: Source> Monitor<S> {
         self.ledger.forget_gone_by(Timestamp::MAX);
         self.save();
     }
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let started = Instant::now();
+    (work(), started.elapsed().as_secs_f64())
 }
 
 fn log<T>(mut lines: impl Iterator<Item = T>, write: impl FnMut(T)) {

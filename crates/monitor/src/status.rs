@@ -40,6 +40,8 @@ pub struct LastSweep {
     pub at: Timestamp,
     /// From its first query until its results were saved, judged and served.
     pub seconds: f64,
+    /// Until every reading was in the totals, rediscovery included.
+    pub read_seconds: f64,
     pub save_seconds: f64,
     pub ports: usize,
     pub silent_ports: usize,

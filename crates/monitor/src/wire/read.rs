@@ -19,6 +19,9 @@ use crate::{Book, Cost, Ledger, Settings};
 /// A switch's sum is taken on trust for this many sweeps. One port's clear can hide another's rise.
 const SWEEPS_ON_TRUST: usize = 64;
 
+/// A batch of this size stays in the processor's cache, and still has nodes enough to fill a window.
+const PORTS_AT_A_TIME: usize = 4096;
+
 fn events() -> EnumSet<Counter> {
     Counter::all() - Counter::traffic()
 }
@@ -30,6 +33,27 @@ fn address(target: &Target) -> (Lid, PortNum) {
 impl<T: Transport + 'static> Wire<T> {
     /// Reads whole nodes into the ledger, and gives the LIDs that did not prove to be theirs.
     pub(super) fn read_ports(
+        &mut self,
+        mut targets: &[Target],
+        ledger: &mut Ledger,
+        settings: &Settings,
+        cost: &mut Cost,
+    ) -> io::Result<FxHashMap<Lid, Identity>> {
+        let mut doubts = FxHashMap::default();
+        while !targets.is_empty() {
+            let mut ends = by_lid(targets).scan(0, |end, node| {
+                *end += node.len();
+                Some(*end)
+            });
+            let end = ends.find(|end| *end >= PORTS_AT_A_TIME).unwrap_or(targets.len());
+            let (batch, rest) = targets.split_at(end);
+            doubts.extend(self.read_batch(batch, ledger, settings, cost)?);
+            targets = rest;
+        }
+        Ok(doubts)
+    }
+
+    fn read_batch(
         &mut self,
         targets: &[Target],
         ledger: &mut Ledger,
@@ -60,15 +84,16 @@ impl<T: Transport + 'static> Wire<T> {
         };
         let asked = Vec::from_iter(targets.iter().map(|target| (address(target), wanted(target))));
         let mut readings = self.reader.read_each(&mut self.client, &asked)?;
-        for ((target, (_, asked)), reading) in targets.iter().zip(asked).zip(&mut readings) {
-            reading.failure = reading.failure.or(failures.get(&target.lid).copied());
-            if let Some(sum) = quiet.get(&target.lid)
-                && let Some(account) = ledger.account(target.key)
-            {
-                let unchanged = account.unchanged(!asked, sum.at);
-                reading.counters.update(&unchanged.counters);
-                reading.extended |= unchanged.extended;
-                reading.at = reading.at.or(unchanged.at);
+        let mut read = asked.iter().zip(&mut readings);
+        for node in by_lid(targets) {
+            let (failure, sum) = (failures.get(&node[0].lid).copied(), quiet.get(&node[0].lid));
+            let book = ledger.book(node[0].key.guid);
+            for (((_, port), asked), reading) in read.by_ref().take(node.len()) {
+                reading.failure = reading.failure.or(failure);
+                if let Some((sum, account)) = sum.zip(book.and_then(|book| book.account(*port))) {
+                    account.repeat(!*asked, reading);
+                    reading.at = reading.at.or(sum.at);
+                }
             }
         }
         let doubts = self.enter(targets, &readings, ledger, cost)?;

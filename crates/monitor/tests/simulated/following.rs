@@ -95,7 +95,7 @@ fn drops_in_different_sweeps_make_a_link_flap_until_ten_minutes_have_passed() {
         rig.sweep();
         assert_eq!(rig.findings(), [finding]);
     }
-    assert_eq!(rig.events(), ["leaf2:6 <-> spine2:2 went down and came back 1 time"; 2]);
+    assert_eq!(rig.events(), ["leaf2:6 <-> spine2:2 went down and came back once"; 2]);
     rig.sweep_after(Duration::from_secs(600));
     assert_eq!(rig.findings(), [""; 0]);
 }
@@ -135,7 +135,7 @@ fn our_own_cable_coming_out_fails_the_sweep_and_removes_nobody() {
     assert!(matches!(rig.0.sweep(now), Err(SweepError::CutOff)));
     rig.subnet().join("node01", "leaf1:1");
     rig.sweep();
-    assert_eq!(rig.events(), ["node01 mlx5_0:1 <-> leaf1:1 went down and came back 1 time"]);
+    assert_eq!(rig.events(), ["node01 mlx5_0:1 <-> leaf1:1 went down and came back once"]);
 }
 
 #[test]
