@@ -1,14 +1,20 @@
 //! ibscope beside infiniband-diags in ibsim; see docs/benchmarks/fabric.md.
 
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use lab::Ran;
 use lab::bench::{peak_megabytes, quietly, race};
 use lab::ibsim::{Ibsim, Mads, fat_tree};
+use mad::wire::{Attribute, Class, Header, Method, NodeInfo};
+use mad::{Address, Mad, Route, Transport, Umad};
+use model::Lid;
 use model::text::grouped;
 
 const IBSCOPE: &str = env!("CARGO_BIN_EXE_ibscope");
 const ROUNDS: usize = 5;
+/// In the environment: be the bare client, and send this many MADs.
+const BARE: &str = "IBSCOPE_BENCH_BARE_MADS";
 
 /// The most that ibscope may take: shares of the peer's time and MADs, and megabytes.
 #[derive(Default)]
@@ -19,6 +25,9 @@ struct Target {
 }
 
 fn main() {
+    if let Ok(mads) = std::env::var(BARE) {
+        return bare_client(mads.parse().unwrap());
+    }
     let large = start("11,664 hosts", 36);
     let target = Target { time: Some(0.4), mads: Some(0.9), megabytes: Some(100.0) };
     let mut met = compare(&large, "fabric discover --window 64", "ibnetdiscover -o 64", &target);
@@ -32,7 +41,25 @@ fn main() {
     met &= compare(&medium, "fabric counters --errors --window 64", peer, &target);
     compare(&medium, "fabric counters --errors", peer, &Target::default());
     drop(medium);
-    assert!(met, "a target was missed");
+    assert!(met, "a target was missed; if the bare client misses it too, ibsim is the limit");
+}
+
+/// The least that so many MADs can take in ibsim: the cheapest query, 64 in flight, and no work.
+fn bare_client(mads: u32) {
+    const WINDOW: u32 = 64;
+    let mut port = Umad::open(None, None).unwrap();
+    let (to, patience) = (Address::subnet_agent(Lid(0xffff)), Duration::from_secs(60));
+    let header = Header { attribute: NodeInfo::ID, ..Header::new(Class::Directed, Method::Get) };
+    let mut query = Mad::new(&header);
+    query.set_route(&Route::new(&[1]).unwrap());
+    for n in 0..mads + WINDOW {
+        if n >= WINDOW {
+            port.receive(port.now() + patience).unwrap().expect("a reply");
+        }
+        if n < mads {
+            port.send(&to, &query, patience).unwrap();
+        }
+    }
 }
 
 fn start(title: &str, radix: u8) -> Ibsim {
@@ -50,15 +77,22 @@ fn compare(sim: &Ibsim, ours: &str, theirs: &str, target: &Target) -> bool {
     };
     let [mut first, mut second] = tools.map(|(tool, arguments)| with(sim.command(tool), arguments));
     let megabytes = [&first, &second].map(peak_megabytes);
-    let seconds = race(ROUNDS, [&mut || quietly(&mut first), &mut || quietly(&mut second)]);
     let mads = tools.map(|(tool, arguments)| {
         Mads::of(&Ran::of(&mut with(sim.counted(tool), arguments))).expect("a count of MADs").all
     });
+
+    let mut bare = sim.command(std::env::current_exe().unwrap());
+    bare.env(BARE, mads[0].to_string());
+    let seconds = race(
+        ROUNDS,
+        [&mut || quietly(&mut first), &mut || quietly(&mut second), &mut || quietly(&mut bare)],
+    );
 
     for (n, line) in [ours, theirs].into_iter().enumerate() {
         let mads = grouped(mads[n]);
         println!("  {line:<40}{:>6.2} s{mads:>9} MADs{:>5.0} MB", seconds[n], megabytes[n]);
     }
+    println!("  {:<40}{:>6.2} s", "a bare client with ibscope's MAD count", seconds[2]);
     let results = [
         ("of its time", seconds[0] / seconds[1], target.time),
         ("of its MADs", mads[0] as f64 / mads[1] as f64, target.mads),
@@ -69,5 +103,6 @@ fn compare(sim: &Ibsim, ours: &str, theirs: &str, target: &Target) -> bool {
             |most| format!(" (target {most}: {})", if found <= most { "met" } else { "MISSED" });
         println!("    {found:.2} {what}{}", most.map(verdict).unwrap_or_default());
     }
+    println!("    {:.2} of its time is what the bare client takes", seconds[2] / seconds[1]);
     results.iter().all(|(_, found, most)| most.is_none_or(|most| *found <= most))
 }
