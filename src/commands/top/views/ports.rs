@@ -68,10 +68,12 @@ fn row(reading: &HostReading, card: &Card, adapter: &Adapter, port: Port) -> Row
     let gauge =
         |label: &str, value| Gauge { label: label.into(), value, unit: "Gb/s", full, past: None };
     let limit = full.zip(ceiling.limited_by());
+    let is_uncounted = reading.seconds.is_some() && busier.is_none() && rise.is_none();
     let facts = [
         ("Adapter", Some(about(adapter, port))),
         ("PCIe", card.tuning().map(|tuning| tuning.narrowest().to_string())),
         ("Ceiling", limit.map(|(gbps, by)| format!("{:.1} each way, set by {by}", Gbps(gbps)))),
+        ("Traffic", is_uncounted.then(|| "its driver shows no counter of bytes".into())),
         ("Errors", error_totals(port)),
         ("Rising", rising(port, rise, reading.seconds)),
         ("Users", users(&reading.host, port)),
