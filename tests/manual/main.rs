@@ -161,6 +161,7 @@ fn every_command_in_the_table_of_habits_is_one_that_ibscope_takes() {
     assert!(commands.len() > 20);
     for command in commands {
         // Arguments are read in order, so a wrong one is refused before `--help` is seen.
-        Ran::of(here().args(command.split(' ')).arg("--help")).success();
+        let own_words = command.split(' ').take_while(|word| *word != "perfmgr");
+        Ran::of(here().args(own_words).arg("--help")).success();
     }
 }

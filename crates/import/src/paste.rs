@@ -72,12 +72,15 @@ pub(crate) fn unquoted(line: &str) -> &str {
 /// What follows the `12:` or `12-` of `grep -n`. Hex rows, IRQs, GUIDs and PCI addresses start so too.
 fn after_line_number(line: &str) -> Option<&str> {
     let digits = line.strip_prefix(|c| matches!(c, '1'..='9'))?;
-    let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix([':', '-'])?;
+    let marked = digits.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = marked.strip_prefix([':', '-'])?;
     let opens_with_address =
         |text: &str| text.split(' ').next().is_some_and(|word| word.parse::<PciAddress>().is_ok());
     let is_guid = rest.as_bytes().get(4) == Some(&b':')
         && rest.bytes().take(4).all(|b| b.is_ascii_hexdigit());
-    let is_words = rest.trim_start_matches('\t').starts_with(char::is_alphabetic) && !is_guid;
+    let is_hyphen = marked.starts_with('-') && !rest.starts_with('\t');
+    let is_words =
+        rest.trim_start_matches('\t').starts_with(char::is_alphabetic) && !is_guid && !is_hyphen;
     ((is_words || opens_with_address(rest)) && !opens_with_address(line)).then_some(rest)
 }
 
@@ -96,7 +99,7 @@ mod tests {
     fn line_numbers_go_and_what_looks_like_them_stays() {
         let numbered = Paste::new(b"1:CA 'mlx5_0'\n11-\t\tRate: 40\n12:3b:00.0 Bridge: x");
         assert_eq!(numbered.text(), "CA 'mlx5_0'\nRate: 40\n3b:00.0 Bridge: x\n");
-        let plain = "81:00.0 Bridge: x\n10000:e1:00.0 x\n10: ff 00\n155:\t9\n7234:ab03:0000:0001\n";
+        let plain = "81:00.0 Bridge: x\n10000:e1:00.0 x\n10: ff 00\n6-Port x\n155:\t9\n7234:ab03:0000:0001\n";
         assert_eq!(Paste::new(plain.as_bytes()).text(), plain);
     }
 

@@ -262,16 +262,9 @@ fn what_grep_leaves_gives_what_it_holds() {
         ("gen3 x16", "ConnectX-5")
     );
 
-    let ports = host_in("State: Active\nRate: 40 (FDR10)\nState: Down\nRate: 10")
-        .devices
-        .pop_first()
-        .unwrap()
-        .1
-        .ports;
-    assert_eq!(
-        (ports[&PortNum(1)].speed, ports[&PortNum(2)].state),
-        (Some(LinkSpeed::Fdr10), Some(PortState::Down))
-    );
+    let devices = host_in("State: Active\nRate: 40 (FDR10)\nState: Down\nRate: 10").devices;
+    let [first, second] = ["adapter1", "adapter2"].map(|name| &devices[name].ports[&PortNum(1)]);
+    assert_eq!((first.speed, second.state), (Some(LinkSpeed::Fdr10), Some(PortState::Down)));
 
     let row = host_in("$ ib_read_bw -b node2 | grep 65536\n65536 1000 0.00 92.57 0.176554")
         .measurements
