@@ -53,8 +53,10 @@ fn two_mlx5_functions_are_told_apart() {
 }
 
 #[test]
-fn a_host_without_rdma_has_no_irqs() {
-    assert_eq!(list(&need!(show("ocp-sno-no-rdma.txt", "--json")), "irqs"), [] as [Value; 0]);
+fn a_host_without_rdma_is_said_to_have_no_adapter() {
+    let path = need!(lab::capture("interrupts/ocp-sno-no-rdma.txt"));
+    let ran = Ran::of(ibscope("irq show").arg(path)).exits(2);
+    assert!(ran.stderr.contains("shows no RDMA adapter"), "{ran:?}");
 }
 
 #[test]
@@ -71,6 +73,9 @@ fn the_dell_tree_adds_affinity_to_the_dell_paste() {
     let first = irq(&read, 268);
     assert_eq!((&first["allowed_cpus"], &first["local"]), (&json!("14"), &json!(true)));
     assert_eq!(irq(&pasted, 268)["allowed_cpus"], Value::Null);
+
+    let text = Ran::of(ibscope("irq show").arg(tree.path())).stdout.replace('\n', " ");
+    assert!(text.contains("most on CPU 90, now on 14."), "{text}");
 
     // Node 0 has the even CPUs, and CPUs from 52 are siblings.
     let plan = list(&Ran::of(ibscope("irq plan --json").arg(tree.path())).success(), "irqs");

@@ -108,7 +108,7 @@ fn qp_says_which_queue_pairs_are_under_ens1_0() {
     for irq in ["ens1-0", "43"] {
         let qps = list(&qp(&format!("--json --irq {irq}")).success(), "qps");
         assert_eq!(column(&qps, "qpn"), json!([100, 102]));
-        assert_eq!(qps[0]["recv_cq"]["cpu"], 3);
+        assert_eq!((&qps[0]["adapter"], &qps[0]["recv_cq"]["cpu"]), (&json!("mlx4_0"), &json!(3)));
     }
     let text = qp("--irq ens1-0").stdout;
     assert!(
@@ -120,5 +120,5 @@ fn qp_says_which_queue_pairs_are_under_ens1_0() {
     assert_eq!(column(&irqs, "irq"), json!([45, 43, null]));
     assert_eq!(column(&irqs, "qps"), json!([1, 2, 1]));
     assert!(qp("--irq ens1-9").exits(2).stderr.contains("ens1-0"));
-    assert!(qp("--device mlx5_0").exits(2).stderr.contains("mlx4_0"));
+    assert!(qp("--ca mlx5_0").exits(2).stderr.contains("mlx4_0"));
 }

@@ -49,7 +49,7 @@ impl Hosts {
 #[group(skip)]
 pub struct Devices {
     /// Only this adapter: an RDMA device, a network interface or a PCI address. May be repeated
-    #[arg(long = "device", short = 'C', value_name = "NAME", value_delimiter = ',')]
+    #[arg(long = "device", short = 'C', alias = "ca", value_name = "NAME", value_delimiter = ',')]
     pub names: Vec<String>,
 }
 

@@ -86,9 +86,8 @@ impl Args {
         for interrupts in snapshot.hosts.iter_mut().flat_map(|host| &mut host.interrupts) {
             interrupts.adapters.retain(|adapter| self.devices.includes(adapter));
         }
-        let source = &self.hosts.source;
         let has_rdma = |host| adapters(host).next().is_some() || !host.devices.is_empty();
-        ensure!(!source.is_live() || snapshot.hosts.iter().any(has_rdma), no_adapter(source));
+        ensure!(snapshot.hosts.iter().any(has_rdma), no_adapter(&self.hosts.source));
 
         let shown = Shown::of(&snapshot);
         self.output.show(&shown, |page| shown.write(page, &snapshot))?;
@@ -167,8 +166,11 @@ impl<'a> AdapterRow<'a> {
     fn busiest(&self) -> Option<String> {
         let irqs = self.adapter.irqs.iter().filter(|irq| irq.count > 0);
         let irq = irqs.max_by_key(|irq| (irq.per_second, irq.count))?;
-        let cpu = irq.cpu().or(irq.busiest.map(|busiest| busiest.cpu))?;
-        Some(format!("IRQ {}, {}, on CPU {cpu}", irq.number, short_name(irq)))
+        let place = match (irq.cpu(), irq.busiest.map(|busiest| busiest.cpu)) {
+            (Some(now), Some(most)) if now != most => format!("most on CPU {most}, now on {now}"),
+            (now, most) => format!("on CPU {}", now.or(most)?),
+        };
+        Some(format!("IRQ {}, {}, {place}", irq.number, short_name(irq)))
     }
 
     fn write(&self, page: &mut Page) {

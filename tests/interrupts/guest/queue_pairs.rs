@@ -29,7 +29,7 @@ fn any_user_gets_the_list_that_rdma_gives() {
         qps.iter().map(row).sorted().collect_vec()
     };
     assert_eq!(
-        rows(list(&ran, "qps"), ["device", "port", "qpn", "type", "state", "pid"]),
+        rows(list(&ran, "qps"), ["adapter", "port", "qpn", "type", "state", "pid"]),
         rows(rdma_resources("qp"), ["ifname", "port", "lqpn", "type", "state", "pid"]),
     );
     assert_eq!(list(&ran, "qps")[0]["module"], "ib_core");

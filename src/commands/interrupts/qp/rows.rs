@@ -11,6 +11,7 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub struct QpRow<'a> {
     pub host: Option<&'a str>,
+    #[serde(rename = "adapter")]
     device: &'a Text,
     port: Option<PortNum>,
     qpn: u32,
@@ -84,6 +85,7 @@ impl<'a> QpRow<'a> {
 #[derive(Serialize)]
 pub struct IrqRow<'a> {
     pub host: Option<&'a str>,
+    #[serde(rename = "adapter")]
     pub device: &'a Text,
     pub vector: Option<u32>,
     pub irq: Option<u32>,

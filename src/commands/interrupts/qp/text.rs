@@ -71,7 +71,7 @@ fn by_qp(qps: &[QpRow]) -> Table {
 
 fn by_irq(irqs: &[IrqRow], snapshot: &Snapshot) -> Table {
     let measured = irqs.iter().any(|row| row.per_second.is_some());
-    let headings = ["Device", ">Vector", ">IRQ", "Name", ">CPU"].into_iter();
+    let headings = ["Adapter", ">Vector", ">IRQ", "Name", ">CPU"].into_iter();
     let headings = headings.chain(measured.then_some(">A second")).chain([">QPs", "Numbers"]);
     let mut table = Table::new(&headings.collect_vec());
     for row in irqs {
