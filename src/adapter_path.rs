@@ -92,7 +92,7 @@ impl<'a> AdapterPath<'a> {
             },
             hops: hops.collect(),
             waterfall: Waterfall {
-                message_bytes: message_bytes,
+                message_bytes,
                 pcie: pcie.map(|[_, best]| best),
                 links: links.into_iter().map(|[_, best]| best).collect(),
                 assumed: assumed.into_iter().unique().collect(),
