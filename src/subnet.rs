@@ -37,7 +37,7 @@ impl Depth {
 #[command(next_help_heading = "Fabric options")]
 pub struct Access {
     /// Reach the subnet through this adapter [default: the first with an active port]
-    #[arg(short = 'C', long = "ca", alias = "Ca", value_name = "NAME")]
+    #[arg(short = 'C', long = "ca", aliases = ["Ca", "device"], value_name = "NAME")]
     adapter: Option<String>,
 
     /// Reach the subnet through this port of the adapter

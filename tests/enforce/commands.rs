@@ -64,6 +64,12 @@ fn a_refusal_is_a_failure_once_it_was_to_be_applied() {
 }
 
 #[test]
+fn a_mask_that_looks_like_a_number_of_lanes_is_explained() {
+    let said = ibscope("fabric enforce --demo --width 4").exits(1).stderr;
+    assert!(said.contains("mask for 8X. For 4 lanes, write 4x."), "{said}");
+}
+
+#[test]
 fn a_port_that_is_not_one_is_an_error() {
     for (line, said) in
         [("leaf1", "say which port"), ("leaf1:0", "takes no cable"), ("leaf1:9", "has no port 9")]

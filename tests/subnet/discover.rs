@@ -108,6 +108,10 @@ fn a_broken_subnet_is_read_as_far_as_it_can_be() {
     assert!(said.contains("S0:3, S1:3 and S2:3") || said.contains("S0:3, S1:3, S2:3"), "{said}");
     assert!(said.contains("2 nodes have that GUID, behind L0:2 and L5:1"), "{said}");
 
+    std::fs::write(sim.folder().join("old"), live(&sim, "fabric discover").stdout).unwrap();
+    let missed = live(&sim, "fabric diff old --json").json()["not_checked"].to_string();
+    assert!(missed.contains("S0:3"), "{missed}");
+
     let judged = live(&sim, "fabric links --json").exits(1);
     assert!(!judged.findings("node.unreachable").is_empty());
     assert_eq!(judged.findings("fabric.duplicate-guid").len(), 1);

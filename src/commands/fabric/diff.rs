@@ -9,7 +9,7 @@ use checks::fabric::judge_changes;
 use itertools::Itertools;
 use model::fabric::{Change, Names, NodeId, PortId};
 use model::text::{count, natural_order};
-use model::{Fabric, LinkRate};
+use model::{Fabric, Gap, LinkRate};
 use serde::Serialize;
 
 use super::view::{NodeView, PortView};
@@ -41,6 +41,8 @@ struct Report<'a> {
     simulated: bool,
     changes: Vec<ChangeView<'a>>,
     findings: Vec<Finding>,
+    /// What either discovery missed, which shows as a change too.
+    not_checked: Vec<Gap>,
 }
 
 #[derive(Serialize)]
@@ -69,8 +71,16 @@ impl Args {
             simulated: was_simulated || is_simulated,
             changes: changes.iter().map(|change| view(change, &old, &new)).collect(),
             findings: judge_changes(&changes, line),
+            not_checked: [&old, &new]
+                .iter()
+                .flat_map(|side| super::discover::gaps(side.fabric))
+                .unique()
+                .collect(),
         };
-        self.output.show(&report, |page| render(page, &changes, &old, &new, report.simulated))?;
+        self.output.show(&report, |page| {
+            render(page, &changes, &old, &new, report.simulated);
+            page.not_checked(&report.not_checked);
+        })?;
         Ok(self.fail_on.status(&report.findings))
     }
 

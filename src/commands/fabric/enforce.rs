@@ -7,11 +7,13 @@ use anyhow::Result;
 use enumset::{EnumSet, EnumSetType};
 use fabric::change::Plan;
 use model::fabric::{Force, LinkPolicy};
+use model::text::listed;
 use model::{LinkSpeed, LinkWidth};
 
 use super::Intent;
 use super::change::Options;
 use super::links::Chosen;
+use crate::output::tell;
 
 /// Give every link the intended widths and speeds, and retrain those that need it
 ///
@@ -27,8 +29,8 @@ pub struct Args {
     #[arg(long, value_name = "MASK", value_parser = speed_ext)]
     speed_ext: Option<Force<LinkSpeed>>,
     /// The widths to enable: 1x, 2x, 4x, 8x, 12x
-    #[arg(long, value_name = "MASK", value_parser = width)]
-    width: Option<Force<LinkWidth>>,
+    #[arg(long, value_name = "MASK", value_parser = width_as_typed)]
+    width: Option<(Force<LinkWidth>, String)>,
     #[command(flatten)]
     intent: Intent,
     /// Only the cables of this node: a name or a part of one, a GUID or a LID. Can be repeated
@@ -50,11 +52,19 @@ pub struct UndoArgs {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        if let Some((Force::Only(widths), typed)) = &self.width
+            && ["2", "4", "8", "12"].contains(&typed.as_str())
+        {
+            let meant = listed(*widths, 2);
+            tell(&format!(
+                "--width {typed} is opensm.conf's mask for {meant}. For {typed} lanes, write {typed}x."
+            ));
+        }
         let manager = self.intent.policy()?;
         let base =
             if self.intent.opensm_conf.is_some() { manager } else { LinkPolicy::LEAVE_ALONE };
         let policy = LinkPolicy {
-            width: self.width.unwrap_or(base.width),
+            width: self.width.as_ref().map_or(base.width, |(mask, _)| *mask),
             speed: self.speed.unwrap_or(base.speed),
             speed_ext: self.speed_ext.unwrap_or(base.speed_ext),
             fdr10: base.fdr10,
@@ -87,6 +97,10 @@ fn speed_ext(text: &str) -> Result<Force<LinkSpeed>, &'static str> {
 fn width(text: &str) -> Result<Force<LinkWidth>, &'static str> {
     mask(text, Force::width, 31)
         .ok_or("expected all, 1x, 2x, 4x, 8x, 12x, a list of these, 0 to 31, or 255")
+}
+
+fn width_as_typed(text: &str) -> Result<(Force<LinkWidth>, String), &'static str> {
+    Ok((width(text)?, text.trim().to_owned()))
 }
 
 /// `by_number` reads OpenSM's values, of which `every_bit` names all that the mask can hold.

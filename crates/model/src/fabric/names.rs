@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::{ALL_PORTS, Fabric, NodeId, PortId};
-use crate::text::shell_word;
+use crate::text::{natural_order, shell_word};
 
 pub struct Names<'a> {
     fabric: &'a Fabric,
@@ -38,9 +38,12 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// `node7 mlx5_0:1 <-> leaf-3:17`, or the port alone if it has no cable.
+    /// `node7 mlx5_0:1 <-> leaf-3:17`, or the port alone if it has no cable. It is the same from
+    /// either end: a host comes first, and otherwise the names are in order.
     pub fn link(&self, id: PortId) -> String {
-        self.fabric.link(id).ends().map(|end| self.port(end.id)).join(" <-> ")
+        let ends = self.fabric.link(id).ends().map(|end| (end.node.is_switch(), self.port(end.id)));
+        let ends = ends.sorted_by(|a, b| a.0.cmp(&b.0).then_with(|| natural_order(&a.1, &b.1)));
+        ends.map(|(_, name)| name).join(" <-> ")
     }
 
     /// The port as one word of a command, which means this port alone and needs no name map.

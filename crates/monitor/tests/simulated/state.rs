@@ -49,7 +49,7 @@ fn the_sample_of_schema_1_is_carried_on_from() {
         [
             "node08 mlx5_0 left the subnet",
             "node08 mlx5_0:1 <-> leaf2:4 went down",
-            "spine2:2 <-> leaf2:6 went down"
+            "leaf2:6 <-> spine2:2 went down"
         ]
     );
     let store = rig.0.store().lock().unwrap();

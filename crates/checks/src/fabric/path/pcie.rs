@@ -54,7 +54,7 @@ pub fn path(node: &Node, name: &str, hosts: &[Host], into: &mut Judgement) -> Op
         into.not_checked.push(Gap::new(
             format!("The PCIe path of {name}"),
             "no input shows it",
-            "Run `sudo ibscope snapshot -o FILE` there, and add FILE.",
+            "Run `sudo ibscope snapshot -o FILE` there, and give FILE to `ibscope path`.",
         ));
         return None;
     };
