@@ -8,6 +8,7 @@ use crate::{IBSCOPE, hops, ibscope};
 
 const PAIRS: usize = 200;
 /// So many of the pairs also go through the whole command, which discovers the subnet each time.
+/// With `IBSCOPE_ALL_PAIRS_LIVE` in the environment, all do.
 const PAIRS_LIVE: usize = 8;
 
 fn live(sim: &Ibsim, line: &str) -> Ran {
