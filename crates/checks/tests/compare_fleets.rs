@@ -140,7 +140,7 @@ fn values_that_go_together_cannot_be_told_apart() {
         (n < 7, host(rng, &[(knob("host.bios"), old), (knob("adapter.firmware"), old)]))
     });
     let [first, second] = &compare(hosts.collect()).differences[..] else { panic!() };
-    assert_eq!(first.cannot_be_told_from, [second.parameter.clone()]);
+    assert_eq!(first.cannot_be_told_from, [&*second.parameter]);
     assert_eq!(first.evidence().unwrap(), "7 of 7 slow, 0 of 93 fast");
 }
 

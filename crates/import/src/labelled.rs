@@ -65,6 +65,9 @@ fn named(mut snapshot: Snapshot, label: &str, is_task: bool) -> Snapshot {
     snapshot
 }
 
+/// Places in [`Fleet::streams`], and the hosts whose output is just those.
+type Chorus = (Vec<usize>, Vec<String>);
+
 struct Stream<'a> {
     label: &'a str,
     /// Each with its place in the file.
@@ -182,9 +185,8 @@ impl<'a> Fleet<'a> {
         self.lines_taken += 1;
     }
 
-    /// The hosts that said the same, with the streams that hold it. A host is in several streams
-    /// where `clush -bL` has labelled each line with all the hosts that gave it.
-    fn hosts_by_streams(&self) -> Result<Vec<(Vec<usize>, Vec<String>)>, Error> {
+    /// A host is in several streams where `clush -bL` labels each line with all that gave it.
+    fn hosts_by_streams(&self) -> Result<Vec<Chorus>, Error> {
         let (mut streams_of, mut named) = (HashMap::<String, Vec<usize>>::new(), 0);
         for (place, Stream { label, .. }) in self.streams.iter().enumerate() {
             let hosts = match self.hosts_of_tasks.get(*label) {

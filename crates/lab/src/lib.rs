@@ -26,7 +26,10 @@ impl Missing {
         let thread = std::thread::current();
         let message = format!("{} needs {}", thread.name().unwrap_or("a test"), self.0);
         assert!(std::env::var_os("CI").is_none(), "{message}");
-        #[allow(clippy::explicit_write, reason = "the harness hides eprintln in a test that passes")]
+        #[allow(
+            clippy::explicit_write,
+            reason = "the harness hides eprintln in a test that passes"
+        )]
         writeln!(std::io::stderr(), "SKIPPED: {message}").unwrap();
     }
 }
