@@ -73,7 +73,11 @@ impl Served {
     fn end(&self, port: &str) -> Value {
         let (node, number) = port.split_once(':').unwrap();
         let ports = self.daemon.json(&format!("node?node={node}"))["ports"].clone();
-        items(&ports).iter().find(|end| end["port"].to_string() == number).unwrap().clone()
+        items(&ports)
+            .iter()
+            .find(|end| end["port"].as_u64() == number.parse().ok())
+            .unwrap()
+            .clone()
     }
 
     fn total(&self, port: &str, counter: &str) -> u64 {

@@ -61,6 +61,14 @@ fn by_lid(targets: &[Target]) -> impl Iterator<Item = &[Target]> {
     targets.chunk_by(|a, b| a.lid == b.lid)
 }
 
+/// A lost reply must not rename a node in every label and log.
+fn keep_descriptions(new: &mut Fabric, old: &Fabric) {
+    let known: FxHashMap<_, _> = old.nodes.iter().map(|it| (it.guid, &it.description)).collect();
+    for node in new.nodes.iter_mut().filter(|node| node.description.is_none()) {
+        node.description = known.get(&node.guid).and_then(|&description| description.clone());
+    }
+}
+
 impl<T: Transport + 'static> Wire<T> {
     pub fn new(transport: T, settings: &Settings) -> Self {
         Self {
@@ -91,6 +99,7 @@ impl<T: Transport + 'static> Wire<T> {
         if subnet.fabric.nodes.len() < 2 {
             return Err(SweepError::CutOff);
         }
+        keep_descriptions(&mut subnet.fabric, &self.fabric);
         settings.names.apply(&mut subnet.fabric);
         let fabric = &subnet.fabric;
 

@@ -5,7 +5,7 @@ use std::io;
 
 use mad::Transport;
 use mad::wire::{NodeInfo, PortInfo};
-use model::fabric::{NodeId, Port, PortId};
+use model::fabric::{NodeId, Port, PortId, Silence};
 use model::{Lid, LinkSpeed, PortNum, PortState};
 use rustc_hash::FxHashMap;
 
@@ -37,7 +37,7 @@ impl<T: Transport + 'static> Wire<T> {
         Ok(doubts.collect())
     }
 
-    /// Looks at the ports that were not active, at those that have `bounced`, and at some others.
+    /// Looks at the ports that were silent or not active, at those that `bounced`, and at some others.
     pub(super) fn links_have_changed(&mut self, bounced: &[PortId]) -> io::Result<bool> {
         let fabric = self.fabric.clone();
         let leads_on = |id: &PortId| fabric[id.node].is_switch() || fabric.origin == Some(*id);
@@ -50,7 +50,8 @@ impl<T: Transport + 'static> Wire<T> {
         let closely = closely.chain(bounced.iter().copied());
         let with_owner = closely.flat_map(|id| [id, PortId { port: self.owner(id), ..id }]);
         let idle = exits().filter(|(_, port)| port.state != Some(PortState::Active));
-        if self.ports_differ(with_owner.chain(idle.map(|(id, _)| id)).collect())? {
+        let unread = fabric.walk.iter().flat_map(|walk| walk.silent(Silence::PortInfo));
+        if self.ports_differ(with_owner.chain(idle.map(|(id, _)| id)).chain(unread).collect())? {
             return Ok(true);
         }
         let to_nobody =
@@ -79,7 +80,7 @@ impl<T: Transport + 'static> Wire<T> {
                 owner = Some((id.node, info));
             }
             let owner = owner.as_ref().filter(|(node, _)| *node == id.node).map(|(_, info)| info);
-            if id.port.0 != 0 && differs(known, &info, owner) {
+            if known.state.is_none() || (id.port.0 != 0 && differs(known, &info, owner)) {
                 return Ok(true);
             }
         }

@@ -21,7 +21,7 @@ use sim::{Faults, Faulty, Subnet};
 
 use crate::{SWEEP_TIME, calendar, key};
 
-const SEEDS: u64 = 12;
+const SEEDS: u64 = 24;
 const ROUNDS: usize = 30;
 const COUNTERS: [Counter; 6] =
     [SymbolErrors, LinkDowned, LinkIntegrityErrors, XmitWait, XmitData, RcvPackets];
@@ -83,6 +83,11 @@ fn start(mut subnet: Subnet, clear: bool, folder: &Path, seed: u64) -> Monitor<W
     Monitor::new(wire, settings, Store::open(folder).unwrap()).unwrap()
 }
 
+/// Ends the monitor with no last save, as `kill -9` does.
+fn subnet_of(monitor: Monitor<Wire<Mortal>>) -> Subnet {
+    monitor.source.client.transport.faulty.inner
+}
+
 fn maximum(subnet: &Subnet, port: PortId, counter: Counter) -> u64 {
     let is_wide = Capabilities::from(subnet[port.node].counters).extended.contains(counter);
     counter.basic_maximum().filter(|_| !is_wide).unwrap_or(1 << 50)
@@ -95,8 +100,7 @@ impl Trial {
 
     fn restart(self, folder: &Path, chance: &mut Rng) -> Self {
         let clear = self.monitor.settings().clear;
-        let subnet =
-            (|dead: Monitor<Wire<Mortal>>| dead.source.client.transport.faulty.inner)(self.monitor);
+        let subnet = subnet_of(self.monitor);
         Self { monitor: start(subnet, clear, folder, chance.u64(..)), cells: self.cells }
     }
 
@@ -191,7 +195,8 @@ fn run(seed: u64, seen: &mut Seen) {
     subnet.start_manager();
     let ports = subnet.ports().filter(|port| port.port.0 != 0);
     let cells = ports.flat_map(|port| COUNTERS.map(|c| ((port, c), Cell::default()))).collect();
-    let mut trial = Trial { cells, monitor: start(subnet, seed % 3 != 0, folder.path(), seed) };
+    let mut trial =
+        Trial { cells, monitor: start(subnet, !seed.is_multiple_of(3), folder.path(), seed) };
     trial.settle(seen);
 
     for _ in 0..ROUNDS {
