@@ -49,6 +49,11 @@ pub fn read(bytes: &[u8]) -> Result<Snapshot, Error> {
 /// As [`read`], a host or a saved snapshot at a time, so that a fleet need not be held whole.
 pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
     let text = paste::decoded(bytes);
+    // Looking for labels and undoing quoting take longer than parsing a snapshot does.
+    if let Some(saved) = snapshot::read_untouched(&text) {
+        take(saved);
+        return Ok(());
+    }
     if labelled::read(&text, take)? {
         Ok(())
     } else {

@@ -32,6 +32,13 @@ pub fn write(snapshot: &Snapshot) -> Vec<u8> {
     bytes
 }
 
+/// The snapshot, if `text` is one and no more, as it was written.
+pub(crate) fn read_untouched(text: &str) -> Option<Snapshot> {
+    (text.starts_with('{') && start_of_next(text).is_some()).then_some(())?;
+    let (snapshot, length) = parse(text).ok()?;
+    text[length..].trim().is_empty().then_some(snapshot)
+}
+
 /// The snapshots in `text`, and the pieces of text before, between and after them.
 pub(crate) fn read_all(mut text: &str) -> Result<(Vec<Snapshot>, Vec<&str>), Error> {
     let (mut snapshots, mut around) = (Vec::new(), Vec::new());
