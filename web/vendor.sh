@@ -4,8 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-act=cp
-[[ ${1-} == --check ]] && act=cmp
+act='cp'
+[[ ${1-} == --check ]] && act='cmp'
 while read -r from to; do
     "$act" "node_modules/$from" "vendor/$to"
 done <<'FILES'
