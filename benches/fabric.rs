@@ -7,7 +7,7 @@ use lab::Ran;
 use lab::bench::{peak_megabytes, quietly, race};
 use lab::ibsim::{Ibsim, Mads, fat_tree};
 use mad::wire::{Attribute, Class, Header, Method, NodeInfo};
-use mad::{Address, Mad, Route, Transport, Umad};
+use mad::{Address, DrPath, Mad, Transport, Umad};
 use model::Lid;
 use model::text::grouped;
 
@@ -51,7 +51,7 @@ fn bare_client(mads: u32) {
     let (to, patience) = (Address::subnet_agent(Lid(0xffff)), Duration::from_secs(60));
     let header = Header { attribute: NodeInfo::ID, ..Header::new(Class::Directed, Method::Get) };
     let mut query = Mad::new(&header);
-    query.set_route(&Route::new(&[1]).unwrap());
+    query.set_route(&DrPath::new(&[1]).unwrap());
     for n in 0..mads + WINDOW {
         if n >= WINDOW {
             port.receive(port.now() + patience).unwrap().expect("a reply");

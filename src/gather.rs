@@ -9,7 +9,8 @@ use model::Snapshot;
 
 use crate::output::seconds;
 use crate::source::{OneHost, Source, WHAT_IS_READ};
-use crate::subnet::{Access, Depth};
+use crate::subnet::Access;
+use fabric::Depth;
 
 #[derive(clap::Args)]
 #[group(skip)]

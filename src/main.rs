@@ -1,15 +1,10 @@
-//! The `ibscope` command: arguments, one file per command, and rendering.
+//! The `ibscope` command: arguments and text, one file per command.
 
-mod adapter_path;
 mod commands;
-mod demo;
 mod gather;
-mod html;
 mod output;
-mod render;
 mod source;
 mod subnet;
-mod web;
 
 use std::process::ExitCode;
 

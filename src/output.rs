@@ -9,7 +9,7 @@ use checks::{Finding, Severity};
 use model::text::printable;
 use serde::Serialize;
 
-use crate::render::Page;
+use render::Page;
 
 /// The version of every command's JSON. Fields are added, and never changed or removed.
 const JSON_FORMAT: u32 = 1;

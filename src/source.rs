@@ -48,7 +48,7 @@ impl Source {
     /// The files or the demo; with neither, what `live` reads.
     pub fn read(&self, live: impl FnOnce() -> Result<Snapshot>) -> Result<Snapshot> {
         if self.demo {
-            crate::demo::snapshot()
+            demo::snapshot()
         } else if self.files.is_empty() {
             Ok(Snapshot { taken_at: Some(jiff::Timestamp::now()), ..live()? })
         } else {

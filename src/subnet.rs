@@ -4,33 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use fabric::{Detail, Scope};
+use fabric::Depth;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mad::{Client, MKey, Settings, Umad};
 use model::Fabric;
-
-/// How much to ask the subnet for. Each level includes those before it.
-#[derive(Clone, Copy)]
-pub enum Depth {
-    /// Nodes, cables, names, LIDs and rates.
-    Topology,
-    /// Every port's state and masks, and the subnet managers.
-    Ports,
-    /// Every port's counters; with an interval, read twice that far apart.
-    Counters(Option<Duration>),
-}
-
-impl Depth {
-    pub fn read(self, client: &mut Client) -> Result<Fabric> {
-        let detail = if matches!(self, Self::Topology) { Detail::Topology } else { Detail::Ports };
-        let mut fabric = fabric::discover(client, detail)?.fabric;
-        if let Self::Counters(interval) = self {
-            let ports = fabric::counted_ports(&fabric);
-            fabric::read_counters(client, &mut fabric, &ports, Scope::Everything, interval)?;
-        }
-        Ok(fabric)
-    }
-}
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -66,7 +43,7 @@ pub struct Access {
 impl Access {
     /// Reads the live subnet.
     pub fn read(&self, depth: Depth) -> Result<Fabric> {
-        depth.read(&mut *self.connect()?)
+        Ok(depth.read(&mut *self.connect()?)?)
     }
 
     /// The value of `-C`.
@@ -94,7 +71,7 @@ impl Access {
 
     /// As [`Access::connect`], or a client on the demo's subnet.
     pub fn connect_unless_demo(&self, demo: bool) -> Result<Box<Client>> {
-        if demo { Ok(Box::new(crate::demo::subnet::client())) } else { self.connect() }
+        if demo { Ok(Box::new(demo::subnet::client())) } else { self.connect() }
     }
 
     pub fn open(&self) -> Result<Umad> {

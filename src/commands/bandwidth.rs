@@ -8,7 +8,7 @@ use model::pci::{PacketSize, PcieLink};
 use serde::Serialize;
 
 use crate::output::Output;
-use crate::render::Waterfall;
+use render::Waterfall;
 
 /// Work out the bandwidth of a machine that you describe
 #[derive(clap::Args)]

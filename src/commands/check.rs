@@ -10,7 +10,7 @@ use model::{Gap, Gbps, Host, Snapshot};
 
 use crate::gather::{Gather, require_rdma};
 use crate::output::{FailOn, Output};
-use crate::render::Page;
+use render::Page;
 
 /// Say why RDMA is slow: ranked findings for the host and the fabric
 #[derive(clap::Args)]
@@ -62,7 +62,7 @@ impl Args {
         }
         self.output.show(&report, |page| show(page, &report, healthy))?;
         if let Some(path) = &self.html {
-            let page = crate::html::report(&snapshot, &report, healthy).into_string();
+            let page = html::report(&snapshot, &report, healthy).into_string();
             host::save_atomically(path, page.as_bytes())
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }

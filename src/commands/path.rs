@@ -7,16 +7,17 @@ use anyhow::{Context, Result, ensure};
 use checks::fabric::path::{Direction, Hop, PathReport, PciePath};
 use fabric::{Scope, Tracer};
 use mad::Client;
-use model::fabric::{Pair, Routing, Trip};
+use model::fabric::{Pair, PathTrace, Routing};
 use model::text::grouped;
 use model::{Counter, Fabric, Snapshot};
 use serde::Serialize;
 
 use crate::gather::this_host;
 use crate::output::{FailOn, Output, seconds};
-use crate::render::{Page, Table, style};
 use crate::source::Source;
-use crate::subnet::{Access, Depth};
+use crate::subnet::Access;
+use fabric::Depth;
+use render::{Page, Table, style};
 
 /// Show every hop between two hosts, and the one that limits them
 ///
@@ -56,7 +57,7 @@ impl Args {
         let Snapshot { mut hosts, fabric, simulated, .. } =
             self.source.read(|| Ok(Snapshot::default()))?;
         let (fabric, trip) = match fabric {
-            _ if self.source.is_demo() => self.trace(&mut crate::demo::subnet::client())?,
+            _ if self.source.is_demo() => self.trace(&mut demo::subnet::client())?,
             Some(mut fabric) => {
                 ensure!(self.interval.is_none(), "--interval needs the live subnet, not a file");
                 self.access.name_nodes(&mut fabric)?;
@@ -83,7 +84,7 @@ impl Args {
     }
 
     /// Reads only the table blocks and the counters that lie on the way.
-    fn trace(&self, client: &mut Client) -> Result<(Fabric, Trip)> {
+    fn trace(&self, client: &mut Client) -> Result<(Fabric, PathTrace)> {
         let mut fabric = Depth::Ports.read(client)?;
         self.access.name_nodes(&mut fabric)?;
         let trip = Tracer::default().trace(client, &fabric, &self.from, &self.to)?;

@@ -11,11 +11,11 @@ use model::text::listed;
 use serde::Serialize;
 
 use super::bandwidth::MessageSize;
-use crate::adapter_path::{AdapterPath, HopSummary};
 use crate::gather::no_adapter;
 use crate::output::{FailOn, Output};
-use crate::render::{Page, Table, Waterfall, style};
 use crate::source::{OneHost, Source};
+use render::adapter_path::{AdapterPath, HopSummary};
+use render::{Page, Table, Waterfall, style};
 
 /// Show each adapter's PCIe path, hop by hop, and where the bandwidth goes
 #[derive(clap::Args)]

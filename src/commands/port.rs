@@ -16,9 +16,9 @@ use serde::Serialize;
 use super::fabric::change::Options;
 use super::fabric::counters::{Counts, amount};
 use super::fabric::view::PortView;
-use crate::render::{Page, Table};
 use crate::source::Source;
-use crate::subnet::Depth;
+use fabric::Depth;
+use render::{Page, Table};
 
 /// Show, enable, disable or retrain one port
 ///

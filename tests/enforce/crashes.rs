@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use fabric::change::{Care, Journal, Plan, Witness};
+use fabric::change::{ApplyOptions, Journal, Plan, Witness};
 use mad::wire::Method;
 use mad::{Address, Arrival, Mad, Transport};
 use model::LinkSpeed::*;
@@ -86,14 +86,14 @@ fn killed_after<E>(
     (subnet, was_killed)
 }
 
-fn enforce_killed_after(sets: usize, care: Care, notes: &mut Notes) -> (Subnet, bool) {
+fn enforce_killed_after(sets: usize, care: ApplyOptions, notes: &mut Notes) -> (Subnet, bool) {
     killed_after(uneven(), sets, |client, fabric| {
         let plan = Plan::enforce(&fabric, &policy(), |_| true, care);
         fabric::change::apply(client, &fabric, &plan, care, Journal::default(), notes)
     })
 }
 
-fn is_restored(subnet: Subnet, notes: &mut Notes, care: Care, step: usize) {
+fn is_restored(subnet: Subnet, notes: &mut Notes, care: ApplyOptions, step: usize) {
     let (subnet, _) = killed_after(subnet, usize::MAX, |client, _| {
         notes.undo(client, care);
         Ok::<_, ()>(())
@@ -105,7 +105,7 @@ fn is_restored(subnet: Subnet, notes: &mut Notes, care: Care, step: usize) {
 #[test]
 fn undo_restores_every_mask_and_rate_after_a_kill_at_any_step() {
     // At once, while links still train; and later, when this machine's own link is back too.
-    for (care, pause) in [(Care::default(), 0), (forced(), 10)] {
+    for (care, pause) in [(ApplyOptions::default(), 0), (forced(), 10)] {
         for step in 1.. {
             let mut notes = Notes::default();
             let (mut subnet, was_killed) = enforce_killed_after(step, care, &mut notes);
@@ -122,7 +122,7 @@ fn undo_restores_every_mask_and_rate_after_a_kill_at_any_step() {
 
 #[test]
 fn an_undo_that_is_killed_can_be_run_again() {
-    let care = Care::default();
+    let care = ApplyOptions::default();
     for step in 1.. {
         let mut notes = Notes::default();
         let (subnet, _) = enforce_killed_after(usize::MAX, care, &mut notes);
@@ -145,7 +145,7 @@ fn nothing_is_written_unless_the_journal_was_saved() {
         }
     }
     let mut client = client(Recorded::new(uneven()));
-    let (fabric, care) = (discover(&mut client), Care::default());
+    let (fabric, care) = (discover(&mut client), ApplyOptions::default());
     let plan = Plan::enforce(&fabric, &policy(), |_| true, care);
     fabric::change::apply(&mut client, &fabric, &plan, care, Journal::default(), &mut FullDisk)
         .unwrap_err();

@@ -8,7 +8,7 @@ mod plans;
 use std::io;
 
 use fabric::Detail;
-use fabric::change::{Care, Journal, LinkChange, Outcome, Plan, Witness};
+use fabric::change::{ApplyOptions, Journal, LinkChange, Outcome, Plan, Witness};
 use mad::{Client, Settings, Transport};
 use model::fabric::{Force, LinkPolicy, Masks, PortId};
 use model::{Fabric, LinkRate, LinkSpeed};
@@ -36,8 +36,8 @@ fn up_to_edr() -> LinkPolicy {
     }
 }
 
-fn forced() -> Care {
-    Care { force: true, ..Care::default() }
+fn forced() -> ApplyOptions {
+    ApplyOptions { force: true, ..ApplyOptions::default() }
 }
 
 /// Every port's masks and rate, as the simulator has them.
@@ -66,7 +66,7 @@ impl Notes {
     fn carry_out(
         &mut self,
         client: &mut Client,
-        care: Care,
+        care: ApplyOptions,
         planner: impl Fn(&Fabric) -> Plan,
     ) -> Plan {
         let fabric = discover(client);
@@ -76,11 +76,11 @@ impl Notes {
         plan
     }
 
-    fn enforce(&mut self, client: &mut Client, policy: LinkPolicy, care: Care) -> Plan {
+    fn enforce(&mut self, client: &mut Client, policy: LinkPolicy, care: ApplyOptions) -> Plan {
         self.carry_out(client, care, |fabric| Plan::enforce(fabric, &policy, |_| true, care))
     }
 
-    fn undo(&mut self, client: &mut Client, care: Care) {
+    fn undo(&mut self, client: &mut Client, care: ApplyOptions) {
         let fabric = discover(client);
         self.outcomes.clear();
         fabric::change::undo(client, fabric, care, self.journal.clone(), self).unwrap();

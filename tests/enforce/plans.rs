@@ -1,6 +1,6 @@
 //! What is changed and what is refused, over the simulator.
 
-use fabric::change::{Action, Care, Hazard, Obstacle, Outcome, Plan, Trouble};
+use fabric::change::{Action, ApplyOptions, Hazard, Obstacle, Outcome, Plan, Trouble};
 use mad::{Client, MKey, Settings};
 use model::LinkSpeed::*;
 use model::LinkWidth::*;
@@ -27,7 +27,13 @@ fn rate(client: &Client<Subnet>, port: &str) -> String {
     client.transport[port].rate().map_or("down".into(), |rate| rate.to_string())
 }
 
-fn on_port(notes: &mut Notes, client: &mut Client, name: &str, action: Action, care: Care) -> Plan {
+fn on_port(
+    notes: &mut Notes,
+    client: &mut Client,
+    name: &str,
+    action: Action,
+    care: ApplyOptions,
+) -> Plan {
     notes.carry_out(client, care, |fabric| Plan::for_port(fabric, port(fabric, name), action, care))
 }
 
@@ -47,14 +53,14 @@ fn links_at_an_unenabled_rate_are_clean_afterwards() {
             findings.iter().filter(|finding| finding.id.ends_with("-unenabled")).count()
         };
         assert_eq!(unenabled(&mut client), 2);
-        let plan = notes.enforce(&mut client, policy, Care::default());
+        let plan = notes.enforce(&mut client, policy, ApplyOptions::default());
         notes.all_went_well();
         assert_eq!(Vec::from_iter(plan.changes().map(|change| change.action)), [action; 2]);
         assert_eq!(
             (unenabled(&mut client), ["leaf2:6", "node07"].map(|p| rate(&client, p))),
             (0, rates.map(String::from))
         );
-        assert!(notes.enforce(&mut client, policy, Care::default()).batches.is_empty());
+        assert!(notes.enforce(&mut client, policy, ApplyOptions::default()).batches.is_empty());
     }
 }
 
@@ -63,8 +69,11 @@ fn a_link_that_its_cable_holds_down_is_not_dropped_for_nothing() {
     let mut subnet = tree();
     subnet["node02"].cable_carries = "1xHDR".parse().ok();
     subnet.retrain(subnet.port("node02"));
-    let plan =
-        Notes::default().enforce(&mut managed(subnet), LinkPolicy::default(), Care::default());
+    let plan = Notes::default().enforce(
+        &mut managed(subnet),
+        LinkPolicy::default(),
+        ApplyOptions::default(),
+    );
     assert!(plan.batches.is_empty() && plan.left_out.is_empty());
 }
 
@@ -72,7 +81,7 @@ fn a_link_that_its_cable_holds_down_is_not_dropped_for_nothing() {
 fn no_batch_separates_switches_or_exceeds_its_size() {
     for batch in [1, 3, 64] {
         let (mut client, care) =
-            (managed(Subnet::fat_tree(4, 3, 2)), Care { batch, ..Care::default() });
+            (managed(Subnet::fat_tree(4, 3, 2)), ApplyOptions { batch, ..ApplyOptions::default() });
         let (before, fabric) = (client.transport.clone(), discover(&mut client));
         let mut notes = Notes::default();
         let plan = notes.enforce(&mut client, up_to_edr(), care);
@@ -97,7 +106,7 @@ fn no_batch_separates_switches_or_exceeds_its_size() {
 #[test]
 fn the_only_way_is_taken_down_only_by_force() {
     let (mut client, mut notes) = (managed(Subnet::fat_tree(2, 1, 2)), Notes::default());
-    let refused = obstacles(&notes.enforce(&mut client, up_to_edr(), Care::default()));
+    let refused = obstacles(&notes.enforce(&mut client, up_to_edr(), ApplyOptions::default()));
     assert_eq!(
         refused,
         [Hazard::OwnWay, Hazard::Separates, Hazard::Separates].map(Obstacle::Hazard)
@@ -140,7 +149,7 @@ fn it_stops_at_the_first_link_that_stays_down_and_undo_brings_that_back() {
     let (mut client, mut notes) = (managed(subnet), Notes::default());
     let before = truth(&client.transport);
     let policy = LinkPolicy { width: Force::Only(X4.into()), ..LinkPolicy::LEAVE_ALONE };
-    notes.enforce(&mut client, policy, Care { batch: 1, ..Care::default() });
+    notes.enforce(&mut client, policy, ApplyOptions { batch: 1, ..ApplyOptions::default() });
     assert_eq!(notes.outcomes.last(), Some(&Outcome::Failed(Trouble::StayedDown)));
     assert_eq!(
         ["node02", "node03", "node04"].map(|p| rate(&client, p)),
@@ -148,7 +157,7 @@ fn it_stops_at_the_first_link_that_stays_down_and_undo_brings_that_back() {
     );
     assert!(notes.journal.entries().all(|entry| !entry.name.starts_with("node03")));
 
-    notes.undo(&mut client, Care::default());
+    notes.undo(&mut client, ApplyOptions::default());
     assert_eq!((truth(&client.transport), notes.journal.is_empty()), (before, true));
 }
 
@@ -156,14 +165,14 @@ fn it_stops_at_the_first_link_that_stays_down_and_undo_brings_that_back() {
 fn a_host_that_is_gone_stays_in_the_journal_and_holds_up_no_other() {
     let (mut client, mut notes) = (managed(tree()), Notes::default());
     let before = truth(&client.transport);
-    notes.enforce(&mut client, up_to_edr(), Care::default());
+    notes.enforce(&mut client, up_to_edr(), ApplyOptions::default());
     client.transport.unplug(client.transport.port("node02"));
-    notes.undo(&mut client, Care::default());
+    notes.undo(&mut client, ApplyOptions::default());
     let left = Vec::from_iter(notes.journal.entries().map(|entry| entry.name.as_str()));
     assert_eq!(left, ["node02 mlx5_0:1", "leaf1:2"]);
 
     client.transport.join("node02", "leaf1:2");
-    notes.undo(&mut client, Care::default());
+    notes.undo(&mut client, ApplyOptions::default());
     assert_eq!((truth(&client.transport), notes.journal.is_empty()), (before, true));
 }
 
@@ -172,18 +181,18 @@ fn without_a_manager_masks_are_written_and_no_link_drops() {
     let (mut client, mut notes) = (managed(tree()), Notes::default());
     client.transport.stop_managers();
     let before = truth(&client.transport);
-    notes.enforce(&mut client, up_to_edr(), Care::default());
+    notes.enforce(&mut client, up_to_edr(), ApplyOptions::default());
     assert_eq!(notes.outcomes, [Outcome::NotRetrained; 11]);
     assert_eq!(client.transport["node05"].state, PortState::Active);
     assert!(!client.transport["node05"].enabled.speeds.contains(Hdr));
-    notes.undo(&mut client, Care::default());
+    notes.undo(&mut client, ApplyOptions::default());
     assert_eq!(truth(&client.transport), before);
 }
 
 #[test]
 fn a_cable_that_was_moved_after_the_plan_is_not_written_to() {
     let (mut client, mut notes) = (managed(tree()), Notes::default());
-    let (fabric, care) = (discover(&mut client), Care::default());
+    let (fabric, care) = (discover(&mut client), ApplyOptions::default());
     let plan = Plan::enforce(
         &fabric,
         &up_to_edr(),
@@ -243,7 +252,8 @@ fn fdr10_is_foreseen_and_xdr_is_left_alone() {
 
 #[test]
 fn only_a_switch_end_is_disabled_and_enable_or_undo_brings_it_back() {
-    let (mut client, mut notes, care) = (managed(tree()), Notes::default(), Care::default());
+    let (mut client, mut notes, care) =
+        (managed(tree()), Notes::default(), ApplyOptions::default());
     for by_undo in [false, true] {
         on_port(&mut notes, &mut client, "node06:1", Action::Disable, care);
         assert_eq!(rate(&client, "node06"), "down");
@@ -268,7 +278,7 @@ fn the_only_link_between_switches_is_disabled_on_this_side_of_it() {
     on_port(&mut notes, &mut client, "leaf2:3", Action::Disable, forced());
     notes.all_went_well();
     assert_eq!(rate(&client, "leaf2:3"), "down");
-    notes.undo(&mut client, Care::default());
+    notes.undo(&mut client, ApplyOptions::default());
     assert_eq!(rate(&client, "leaf2:3"), "4xHDR");
 }
 

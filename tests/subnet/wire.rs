@@ -11,7 +11,7 @@ use lab::{Ran, need};
 use mad::wire::{
     ForwardingBlock, LinkBits, PortCounters, PortCountersExtended, PortInfo, SwitchInfo,
 };
-use mad::{Client, Route, Settings, Umad};
+use mad::{Client, DrPath, Settings, Umad};
 use model::{Counter, Lid, LinkSpeed, PortNum};
 
 use crate::counters::{errors, perfquery, plant};
@@ -30,8 +30,8 @@ fn run_this_test_on(sim: &Ibsim, argument: &str) -> String {
     Ran::of(copy.env(ON_THE_FABRIC, argument)).success().stdout
 }
 
-fn first_leaf() -> Route {
-    Route::new(&[1]).unwrap()
+fn first_leaf() -> DrPath {
+    DrPath::new(&[1]).unwrap()
 }
 
 fn port_info(sim: &Ibsim, port: u8) -> BTreeMap<String, String> {

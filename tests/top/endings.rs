@@ -1,7 +1,7 @@
 //! However `top` ends, the terminal is as it was.
 
 #[allow(dead_code, reason = "only its panic hook is tested here")]
-#[path = "../../src/commands/top/terminal.rs"]
+#[path = "../../crates/top/src/terminal.rs"]
 mod terminal;
 
 use std::process::Command;

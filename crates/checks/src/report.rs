@@ -13,7 +13,7 @@ use crate::card::{Adapter, Card};
 use crate::{Finding, Judgement};
 
 /// A subject names this many of the things that share a finding.
-const MOST_SUBJECTS: usize = 4;
+const MAX_SUBJECTS: usize = 4;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -137,7 +137,7 @@ fn fold(group: &[(Option<String>, Finding)]) -> Finding {
     Finding {
         subject: listed(
             group.iter().map(|(host, finding)| on(host, " ", &finding.subject)),
-            MOST_SUBJECTS,
+            MAX_SUBJECTS,
         ),
         evidence: evidence.collect(),
         cost_gbps: findings().map(|finding| finding.cost_gbps).sum(),

@@ -163,7 +163,7 @@ impl CounterReader {
                 {
                     self.capabilities.entry(lid).and_modify(|can| can.extended.clear());
                 }
-                other => reading.failure = Some(other.err().unwrap_or(Failure::Silent)),
+                other => reading.failure = Some(other.err().unwrap_or(Failure::Timeout)),
             }
         }
         Ok(())

@@ -4,15 +4,17 @@
 pub mod change;
 
 mod counters;
+mod depth;
 mod discover;
+mod dr_paths;
 mod routes;
-mod ways;
 
-use mad::Route;
+use mad::DrPath;
 use model::Fabric;
 use model::fabric::PortId;
 
 pub use counters::{CounterReader, Reading, Scope, counted_ports, read_counters};
+pub use depth::Depth;
 pub use discover::{Detail, DiscoverError, discover};
 pub use routes::{TraceError, Tracer, read_routes};
 
@@ -21,13 +23,13 @@ pub use routes::{TraceError, Tracer, read_routes};
 pub struct Subnet {
     pub fabric: Fabric,
     /// For each node, one of the shortest routes.
-    routes: Vec<Route>,
+    routes: Vec<DrPath>,
 }
 
 impl Subnet {
     /// The directed route for SMPs about a port. A switch has one for all its ports; an adapter's
     /// port is reached through its own cable.
-    pub fn route_to(&self, port: PortId) -> Option<Route> {
+    pub fn route_to(&self, port: PortId) -> Option<DrPath> {
         if self.fabric[port.node].is_switch() || self.fabric.origin == Some(port) {
             Some(self.routes[port.node.0 as usize])
         } else {
@@ -36,7 +38,7 @@ impl Subnet {
     }
 
     /// The route to whatever is at the other end of a port's cable.
-    fn route_through(&self, port: PortId) -> Option<Route> {
+    fn route_through(&self, port: PortId) -> Option<DrPath> {
         self.routes[port.node.0 as usize].then(port.port)
     }
 }

@@ -4,12 +4,12 @@ use std::io;
 use std::time::Duration;
 
 use mad::wire::{ForwardingBlock, SwitchInfo};
-use mad::{Client, Route};
-use model::fabric::{Exit, ForwardingTable, Pair, Trip, TripError};
+use mad::{Client, DrPath};
+use model::fabric::{Exit, ForwardingTable, Pair, PathTrace, PathTraceError};
 use model::{Fabric, Guid, Lid};
 use rustc_hash::FxHashMap;
 
-use crate::ways::Ways;
+use crate::dr_paths::DrPaths;
 
 /// A subnet manager can route anew at any moment, and tells nobody.
 const KEPT_FOR: Duration = Duration::from_secs(10);
@@ -24,13 +24,13 @@ pub enum TraceError {
     #[error("cannot exchange MADs")]
     Transport(#[from] io::Error),
     #[error(transparent)]
-    Ends(#[from] TripError),
+    Ends(#[from] PathTraceError),
 }
 
 /// Follows live routes. What it reads serves later trips for ten seconds, across rediscoveries too.
 #[derive(Debug, Default)]
 pub struct Tracer {
-    tables: FxHashMap<(Route, Option<Guid>), ForwardingTable>,
+    tables: FxHashMap<(DrPath, Option<Guid>), ForwardingTable>,
     since: Duration,
 }
 
@@ -43,13 +43,13 @@ impl Tracer {
         fabric: &Fabric,
         source: &str,
         destination: &str,
-    ) -> Result<Trip, TraceError> {
+    ) -> Result<PathTrace, TraceError> {
         let pair = Pair::find(fabric, source, destination)?;
         let now = client.transport.now();
         if self.tables.is_empty() || now.saturating_sub(self.since) > KEPT_FOR {
             *self = Self { since: now, ..Self::default() };
         }
-        let ways = Ways::new(fabric);
+        let ways = DrPaths::new(fabric);
         Ok(pair.follow(|switch, lid| match ways.to_switch(switch) {
             Some(route) => self.exit(client, (route, fabric[switch].guid), lid),
             None => Ok(Exit::Unknown),
@@ -59,7 +59,7 @@ impl Tracer {
     fn exit(
         &mut self,
         client: &mut Client,
-        switch @ (route, _): (Route, Option<Guid>),
+        switch @ (route, _): (DrPath, Option<Guid>),
         lid: Lid,
     ) -> io::Result<Exit> {
         if !self.tables.contains_key(&switch)
@@ -80,7 +80,7 @@ impl Tracer {
 
 /// Puts every switch's table into the fabric. What a switch does not give stays unknown.
 pub fn read_routes(client: &mut Client, fabric: &mut Fabric) -> io::Result<()> {
-    let ways = Ways::new(fabric);
+    let ways = DrPaths::new(fabric);
     let switches = fabric.iter().filter(|(_, node)| node.is_switch());
     let switches = Vec::from_iter(switches.filter_map(|(id, _)| Some((id, ways.to_switch(id)?))));
     for some in switches.chunks(SWITCHES_AT_ONCE) {

@@ -16,7 +16,7 @@ const SAMPLE: usize = 400;
 /// Whether headings part hosts is told from this many of the parts.
 const HOSTS_SAMPLED: usize = 8;
 /// The most hosts that all the different labels of a file may name together.
-const MOST_NAMED: usize = 2_000_000;
+const MAX_NAMED: usize = 2_000_000;
 
 /// Passes on each host's snapshot, and then one that names the hosts that gave nothing.
 /// Returns false, having passed on nothing, if the text is not of this kind.
@@ -195,7 +195,7 @@ impl<'a> Fleet<'a> {
                 None => nodeset::expand(label).unwrap_or_default(),
             };
             named += hosts.len();
-            if named > MOST_NAMED {
+            if named > MAX_NAMED {
                 return Err(Error::TooManyHosts);
             }
             hosts.into_iter().for_each(|host| streams_of.entry(host).or_default().push(place));

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use model::ParseError;
 
-const MOST_HOSTS: usize = 100_000;
+const MAX_HOSTS: usize = 100_000;
 const EXPECTED: &str = "a set of at most 100,000 hosts, such as node[01-16],login1";
 
 pub fn expand(set: &str) -> Result<Vec<String>, ParseError> {
@@ -14,7 +14,7 @@ pub fn expand(set: &str) -> Result<Vec<String>, ParseError> {
     });
     let mut hosts = Vec::new();
     for pattern in patterns.filter(|pattern| !pattern.is_empty()) {
-        let more = names(pattern, MOST_HOSTS - hosts.len());
+        let more = names(pattern, MAX_HOSTS - hosts.len());
         hosts.extend(more.ok_or_else(|| ParseError::new(set, EXPECTED))?);
     }
     Ok(hosts)

@@ -12,7 +12,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 /// Far above what anything takes, even in a debug build on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Daemon {
     child: Child,
@@ -80,7 +80,7 @@ impl Daemon {
     pub fn wait_for(&self, what: &str, mut is_so: impl FnMut() -> bool) {
         let start = Instant::now();
         while !is_so() {
-            assert!(start.elapsed() < PATIENCE, "waited in vain for {what}:\n{}", self.log());
+            assert!(start.elapsed() < TIMEOUT, "waited in vain for {what}:\n{}", self.log());
             std::thread::sleep(Duration::from_millis(20));
         }
     }
@@ -119,7 +119,7 @@ impl Drop for Daemon {
 /// The answer as it comes, head first. HTTP/1.0 has no chunks to undo.
 pub fn request(address: &str, path: &str) -> io::Result<TcpStream> {
     let mut stream = TcpStream::connect(address)?;
-    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.set_read_timeout(Some(TIMEOUT))?;
     stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes())?;
     Ok(stream)
 }

@@ -8,7 +8,7 @@ use model::Lid;
 
 use crate::engine::Engine;
 use crate::wire::{Attribute, Class};
-use crate::{Address, Failure, Query, Settings, Tally, Transport};
+use crate::{Address, Failure, Query, Settings, Stats, Transport};
 
 /// A switch answers from one small processor, whatever the window.
 const SMPS_PER_NODE: usize = 2;
@@ -22,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(1);
 pub struct Client<T: ?Sized = dyn Transport> {
     smps: Engine,
     performance: Engine,
-    watcher: Box<dyn FnMut(Tally) + Send>,
+    watcher: Box<dyn FnMut(Stats) + Send>,
     pub transport: T,
 }
 
@@ -56,7 +56,8 @@ impl<T: Transport + ?Sized> Client<T> {
         &mut self,
         queries: impl IntoIterator<Item = (About, Query<A>)>,
     ) -> io::Result<Vec<Answer<About, A>>> {
-        let unanswered = |about| Answer { about, result: Err(Failure::Silent), at: Duration::ZERO };
+        let unanswered =
+            |about| Answer { about, result: Err(Failure::Timeout), at: Duration::ZERO };
         let (mut answers, requests): (Vec<_>, Vec<_>) =
             queries.into_iter().map(|(about, query)| (unanswered(about), query.request)).unzip();
         let (engine, other) = match requests.first().map(|request| request.class) {
@@ -105,12 +106,12 @@ impl<T: Transport + ?Sized> Client<T> {
         self.performance.configure(settings, settings.performance_window);
     }
 
-    pub fn tally(&self) -> Tally {
+    pub fn tally(&self) -> Stats {
         sum(self.smps.tally, self.performance.tally)
     }
 
     /// Has `watcher` told of every change in the tally, to show progress.
-    pub fn watch(&mut self, watcher: impl FnMut(Tally) + Send + 'static) {
+    pub fn watch(&mut self, watcher: impl FnMut(Stats) + Send + 'static) {
         self.watcher = Box::new(watcher);
     }
 
@@ -120,6 +121,6 @@ impl<T: Transport + ?Sized> Client<T> {
     }
 }
 
-fn sum(a: Tally, b: Tally) -> Tally {
-    Tally { sent: a.sent + b.sent, lost: a.lost + b.lost, ignored: a.ignored + b.ignored }
+fn sum(a: Stats, b: Stats) -> Stats {
+    Stats { sent: a.sent + b.sent, lost: a.lost + b.lost, ignored: a.ignored + b.ignored }
 }

@@ -11,8 +11,8 @@ mod umad;
 pub mod wire;
 
 pub use client::{Answer, Client};
-pub use engine::{Failure, Settings, Tally};
+pub use engine::{Failure, Settings, Stats};
 pub use query::{Query, Target};
 pub use transport::{Address, Arrival, Transport};
 pub use umad::{OpenError, Umad};
-pub use wire::{MKey, Mad, Route};
+pub use wire::{DrPath, MKey, Mad};

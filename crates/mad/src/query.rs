@@ -9,18 +9,18 @@ use crate::wire::{
     Attribute, Class, ClassPortInfo, CounterAttribute, Data, ForwardingBlock, Header, Hidden,
     Method, NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo, VendorPortInfo,
 };
-use crate::{MKey, Mad, Route};
+use crate::{DrPath, MKey, Mad};
 
 /// How a node is reached. SMPs can take either way, and performance MADs only a LID.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Target {
-    Route(Route),
+    DrPath(DrPath),
     Lid(Lid),
 }
 
-impl From<Route> for Target {
-    fn from(route: Route) -> Self {
-        Self::Route(route)
+impl From<DrPath> for Target {
+    fn from(route: DrPath) -> Self {
+        Self::DrPath(route)
     }
 }
 
@@ -52,7 +52,7 @@ impl Request {
             ..Header::new(self.class, self.method)
         });
         mad.data_mut()[..self.data.0.len()].copy_from_slice(&self.data.0);
-        if let Target::Route(route) = &self.target {
+        if let Target::DrPath(route) = &self.target {
             mad.set_route(route);
         }
         mad
@@ -74,7 +74,7 @@ impl<A: Attribute> Query<A> {
 
     fn smp(target: impl Into<Target>, modifier: impl Into<u32>) -> Self {
         match target.into() {
-            route @ Target::Route(_) => Self::get(Class::Directed, route, modifier.into()),
+            route @ Target::DrPath(_) => Self::get(Class::Directed, route, modifier.into()),
             lid @ Target::Lid(_) => Self::get(Class::LidRouted, lid, modifier.into()),
         }
     }

@@ -55,7 +55,7 @@ fn steers_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The text with U+FFFD in place of every character that a terminal would obey.
+/// The text with U+FFFD in place of every character that a terminal would act on.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if text.contains(steers_terminal) {
         text.replace(steers_terminal, "\u{fffd}").into()

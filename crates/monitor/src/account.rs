@@ -18,7 +18,7 @@ const RECENT: Duration = Duration::from_secs(600);
 const ONE_ENTRY: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Default)]
-pub struct Account {
+pub struct PortTotals {
     pub port: PortNum,
     /// In the hardware's units. Those marked saturated are lower bounds, for good.
     pub totals: Counters,
@@ -57,7 +57,7 @@ struct Errors {
     by: Duration,
 }
 
-impl Account {
+impl PortTotals {
     pub(crate) fn start_sweep(&mut self) {
         (self.rise, self.is_read, self.is_silent) = (None, false, false);
     }
@@ -189,7 +189,7 @@ mod tests {
     use super::*;
     use Counter::*;
 
-    fn read(account: &mut Account, second: u64, values: &[(Counter, u64)]) {
+    fn read(account: &mut PortTotals, second: u64, values: &[(Counter, u64)]) {
         let mut reading = Reading { at: Some(Duration::from_secs(second)), ..Reading::default() };
         values.iter().for_each(|(counter, value)| reading.counters.set_basic(*counter, *value));
         account.start_sweep();
@@ -198,7 +198,7 @@ mod tests {
 
     #[test]
     fn a_counter_that_stuck_leaves_a_lower_bound_and_has_no_rise() {
-        let mut account = Account::default();
+        let mut account = PortTotals::default();
         for (second, value) in [(0, 250), (1, 255), (2, 255)] {
             read(&mut account, second, &[(LinkDowned, value)]);
         }
@@ -210,7 +210,7 @@ mod tests {
 
     #[test]
     fn a_change_to_the_wide_twin_adds_nothing() {
-        let mut account = Account::default();
+        let mut account = PortTotals::default();
         read(&mut account, 0, &[(XmitData, 100)]);
         let counters = Counters::from_iter([(XmitData, 1 << 40)]);
         let at = Some(Duration::from_secs(1));
@@ -220,7 +220,7 @@ mod tests {
 
     #[test]
     fn errors_are_recent_for_ten_minutes() {
-        let mut account = Account::default();
+        let mut account = PortTotals::default();
         let mut recent_at = |second, drops| {
             read(&mut account, second, &[(LinkDowned, drops)]);
             account.recent_errors().map(|rise| (rise.counts.get(LinkDowned).unwrap(), rise.seconds))

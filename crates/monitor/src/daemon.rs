@@ -10,7 +10,7 @@ use tracing::{info, warn};
 
 use crate::handle::Message;
 use crate::store::lock;
-use crate::{Handle, Monitor, Order, Source, SweepError};
+use crate::{ConsoleRequest, Handle, Monitor, Source, SweepError};
 
 pub struct Daemon<S> {
     monitor: Monitor<S>,
@@ -57,8 +57,8 @@ impl<S: Source> Daemon<S> {
         };
         for message in Vec::from_iter(message.into_iter().chain(self.messages.try_iter())) {
             match message {
-                Message::Order(order, done) => {
-                    self.obey(order)?;
+                Message::ConsoleRequest(order, done) => {
+                    self.execute(order)?;
                     // Whoever asked need not have waited.
                     let _ = done.send(());
                 }
@@ -78,25 +78,25 @@ impl<S: Source> Daemon<S> {
         self.monitor.status.enabled.then_some(due)
     }
 
-    fn obey(&mut self, order: Order) -> Result<(), SweepError> {
+    fn execute(&mut self, order: ConsoleRequest) -> Result<(), SweepError> {
         let monitor = &mut self.monitor;
         match order {
-            Order::Sweep => return self.sweep(),
-            Order::Enable(enabled) => monitor.status.enabled = enabled,
-            Order::Configure(change) => {
+            ConsoleRequest::Sweep => return self.sweep(),
+            ConsoleRequest::Enable(enabled) => monitor.status.enabled = enabled,
+            ConsoleRequest::Configure(change) => {
                 let mut settings = monitor.settings().clone();
                 change(&mut settings);
                 monitor.configure(settings);
             }
-            Order::ZeroTotals => monitor.zero_totals(Timestamp::now()),
-            Order::ForgetInactive => monitor.forget_inactive(),
-            Order::ForgetRedirections(only) => {
+            ConsoleRequest::ZeroTotals => monitor.zero_totals(Timestamp::now()),
+            ConsoleRequest::ForgetInactive => monitor.forget_inactive(),
+            ConsoleRequest::ForgetRedirections(only) => {
                 if let Some(redirections) = monitor.source.redirections() {
                     redirections
                         .retain(|lid, _| only.as_ref().is_some_and(|only| !only.contains(lid)));
                 }
             }
-            Order::ListRedirections(list) => {
+            ConsoleRequest::ListRedirections(list) => {
                 let _ = list.send(monitor.source.redirections().cloned().unwrap_or_default());
             }
         }

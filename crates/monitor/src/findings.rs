@@ -10,7 +10,7 @@ use model::{Fabric, PortCounters, Rise};
 
 use crate::events::Narrator;
 use crate::view::Topology;
-use crate::{Account, Event, EventKind, Ledger, Settings};
+use crate::{Event, EventKind, FabricTotals, PortTotals, Settings};
 
 /// Holds a copy of the fabric to put counters into, and keeps it while the fabric is unchanged.
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Judge {
     pub fn judge(
         &mut self,
         topology: &Topology,
-        ledger: &Ledger,
+        ledger: &FabricTotals,
         settings: &Settings,
         sees_subnet: bool,
     ) -> Judgement {
@@ -43,8 +43,8 @@ impl Judge {
         let mut judgement = review(fabric);
         judgement.findings.extend(judge_stuck(fabric, settings.clear));
         let mut accounts = ledger.present().flat_map(|(_, book)| &book.accounts);
-        if accounts.any(Account::has_recent_errors) {
-            give_counters(fabric, ledger, Account::recent_errors);
+        if accounts.any(PortTotals::has_recent_errors) {
+            give_counters(fabric, ledger, PortTotals::recent_errors);
             judgement.findings.retain(|finding| !about_errors(finding));
             judgement.findings.extend(review(fabric).findings.into_iter().filter(about_errors));
         }
@@ -56,7 +56,11 @@ impl Judge {
     }
 }
 
-fn give_counters(fabric: &mut Fabric, ledger: &Ledger, rise: impl Fn(&Account) -> Option<Rise>) {
+fn give_counters(
+    fabric: &mut Fabric,
+    ledger: &FabricTotals,
+    rise: impl Fn(&PortTotals) -> Option<Rise>,
+) {
     for node in &mut fabric.nodes {
         let book = node.guid.and_then(|guid| ledger.book(guid));
         for port in &mut node.ports {
@@ -71,7 +75,7 @@ fn give_counters(fabric: &mut Fabric, ledger: &Ledger, rise: impl Fn(&Account) -
     }
 }
 
-fn note_silent_ports(fabric: &mut Fabric, ledger: &Ledger) {
+fn note_silent_ports(fabric: &mut Fabric, ledger: &FabricTotals) {
     let silent = fabric.iter().flat_map(|(id, node)| {
         let book = node.guid.and_then(|guid| ledger.book(guid));
         let accounts = book.into_iter().flat_map(|book| &book.accounts);

@@ -9,11 +9,11 @@ use checks::FabricPort;
 use mad::Address;
 use model::Lid;
 
-use crate::path::{Allowance, Inquiry};
+use crate::path::{Inquiry, RateLimiter};
 use crate::store::lock;
 use crate::{About, Burst, Event, Point, Settings, Status, Store, StoreError, View};
 
-pub enum Order {
+pub enum ConsoleRequest {
     /// Sweep now, even while sweeps are disabled.
     Sweep,
     Enable(bool),
@@ -31,7 +31,7 @@ pub struct Stopped;
 
 pub(crate) enum Message {
     /// The sender is told once the order has been carried out.
-    Order(Order, Sender<()>),
+    ConsoleRequest(ConsoleRequest, Sender<()>),
     Trace(Inquiry),
     Wake,
 }
@@ -43,7 +43,7 @@ pub struct Handle {
     pub(crate) store: Arc<Mutex<Store>>,
     pub(crate) messages: Sender<Message>,
     pub(crate) stop: Arc<AtomicBool>,
-    pub(crate) traces: Arc<Mutex<Allowance>>,
+    pub(crate) traces: Arc<Mutex<RateLimiter>>,
 }
 
 impl Handle {
@@ -71,9 +71,9 @@ impl Handle {
     }
 
     /// Returns when it is done and its result is served, which is after any sweep under way.
-    pub fn order(&self, order: Order) -> Result<(), Stopped> {
+    pub fn order(&self, order: ConsoleRequest) -> Result<(), Stopped> {
         let (done, wait) = mpsc::channel();
-        self.messages.send(Message::Order(order, done)).map_err(|_| Stopped)?;
+        self.messages.send(Message::ConsoleRequest(order, done)).map_err(|_| Stopped)?;
         wait.recv().map_err(|_| Stopped)
     }
 

@@ -11,24 +11,24 @@ use model::fabric::{Node, NodeKind};
 use model::{Counter, Guid, PortNum, Text};
 use rustc_hash::FxHashSet;
 
-use crate::Account;
+use crate::PortTotals;
 
 /// With `perfmgr_rm_nodes`, a node that returns within this time carries on from its totals.
 const KEPT_AFTER_LEAVING: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// One node's accounts.
 #[derive(Debug, Clone, Default)]
-pub struct Book {
+pub struct NodeTotals {
     pub name: Text,
     pub kind: Option<NodeKind>,
     /// When it left the subnet, or stopped being watched.
     pub left_at: Option<Timestamp>,
     /// By port number.
-    pub accounts: Vec<Account>,
+    pub accounts: Vec<PortTotals>,
 }
 
-impl Book {
-    pub fn account(&self, port: PortNum) -> Option<&Account> {
+impl NodeTotals {
+    pub fn account(&self, port: PortNum) -> Option<&PortTotals> {
         self.place_of(port).ok().map(|place| &self.accounts[place])
     }
 
@@ -38,10 +38,10 @@ impl Book {
 }
 
 /// A book is copied when it is written while a view still holds it.
-pub(crate) type Books = BTreeMap<Guid, Arc<Book>>;
+pub(crate) type Books = BTreeMap<Guid, Arc<NodeTotals>>;
 
 #[derive(Debug, Default)]
-pub struct Ledger {
+pub struct FabricTotals {
     pub(crate) books: Books,
     /// The nodes whose books differ from the stored ones, or are gone.
     pub(crate) unsaved: BTreeSet<Guid>,
@@ -52,11 +52,11 @@ pub struct Ledger {
     pub(crate) clock: Duration,
 }
 
-impl Ledger {
+impl FabricTotals {
     pub(crate) fn start_sweep(&mut self, now: Timestamp, clock: Duration) {
         (self.now, self.clock) = (now, clock);
         for book in self.books.values_mut().filter(|book| book.left_at.is_none()) {
-            Arc::make_mut(book).accounts.iter_mut().for_each(Account::start_sweep);
+            Arc::make_mut(book).accounts.iter_mut().for_each(PortTotals::start_sweep);
         }
     }
 
@@ -84,7 +84,7 @@ impl Ledger {
             if book.left_at.is_none() && !present.contains(guid) {
                 let book = Arc::make_mut(book);
                 book.left_at = Some(self.now);
-                book.accounts.iter_mut().for_each(Account::start_sweep);
+                book.accounts.iter_mut().for_each(PortTotals::start_sweep);
                 self.unsaved.insert(*guid);
             }
         }
@@ -100,7 +100,7 @@ impl Ledger {
         let mut has_changed = false;
         for (port, reading) in readings {
             let place = book.place_of(port).unwrap_or_else(|place| {
-                let mut account = Account::default();
+                let mut account = PortTotals::default();
                 (account.port, account.since) = (port, self.now);
                 book.accounts.insert(place, account);
                 place
@@ -120,15 +120,15 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn book(&self, guid: Guid) -> Option<&Book> {
+    pub(crate) fn book(&self, guid: Guid) -> Option<&NodeTotals> {
         self.books.get(&guid).map(Arc::as_ref)
     }
 
-    pub(crate) fn account(&self, port: FabricPort) -> Option<&Account> {
+    pub(crate) fn account(&self, port: FabricPort) -> Option<&PortTotals> {
         self.book(port.guid)?.account(port.port)
     }
 
-    pub(crate) fn present(&self) -> impl Iterator<Item = (Guid, &Book)> {
+    pub(crate) fn present(&self) -> impl Iterator<Item = (Guid, &NodeTotals)> {
         let books = self.books.iter().map(|(guid, book)| (*guid, &**book));
         books.filter(|(_, book)| book.left_at.is_none())
     }

@@ -1,6 +1,6 @@
 //! The long-running performance manager.
 //!
-//! A [`Source`] reads counters into the [`Ledger`], which turns them into totals. The [`Monitor`]
+//! A [`Source`] reads counters into the [`FabricTotals`], which turns them into totals. The [`Monitor`]
 //! saves those in the [`Store`], judges them, and only then publishes a [`View`]. HTTP and the
 //! console read views through a [`Handle`], so no reader sends a MAD or holds up a sweep.
 #![forbid(unsafe_code)]
@@ -25,11 +25,11 @@ mod store;
 mod view;
 mod wire;
 
-pub use account::Account;
+pub use account::PortTotals;
 pub use daemon::Daemon;
 pub use events::{Event, EventKind};
-pub use handle::{Handle, Order, Stopped};
-pub use ledger::{Book, Ledger};
+pub use handle::{ConsoleRequest, Handle, Stopped};
+pub use ledger::{FabricTotals, NodeTotals};
 pub use load::{Activity, Health, Load};
 pub use local::Local;
 pub use lookup::{LookupError, Sort, ends_of, link_id, ordered_ends};

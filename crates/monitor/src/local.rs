@@ -10,7 +10,7 @@ use model::fabric::{Node, NodeKind, Port};
 use model::host::{HostPort, RdmaDevice};
 use model::{Fabric, PortNum, PortState, Text};
 
-use crate::{Cost, Ledger, Settings, Source, SweepError};
+use crate::{Cost, FabricTotals, Settings, Source, SweepError};
 
 pub struct Local {
     root: Root,
@@ -31,7 +31,7 @@ impl Source for Local {
 
     fn read(
         &mut self,
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         settings: &Settings,
         _: &mut Cost,
     ) -> Result<Arc<Fabric>, SweepError> {

@@ -16,18 +16,18 @@ use crate::findings::{Judge, Troubles};
 use crate::store::{Unsaved, lock};
 use crate::view::{Topology, Verdict};
 use crate::{
-    Cost, Event, EventKind, LastSweep, Ledger, Settings, Source, Status, Store, StoreError,
+    Cost, Event, EventKind, FabricTotals, LastSweep, Settings, Source, Status, Store, StoreError,
     SweepError, View, events,
 };
 
 /// A sweep logs this many lines of each kind, and then how many more there were.
-const MOST_LINES: usize = 200;
+const MAX_LINES: usize = 200;
 
 pub struct Monitor<S> {
     pub source: S,
     pub status: Status,
     settings: Arc<Settings>,
-    ledger: Ledger,
+    ledger: FabricTotals,
     store: Arc<Mutex<Store>>,
     unsaved: Unsaved,
     /// Until the first sweep, the one that was stored.
@@ -264,7 +264,7 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
 }
 
 fn log<T>(mut lines: impl Iterator<Item = T>, write: impl FnMut(T)) {
-    lines.by_ref().take(MOST_LINES).for_each(write);
+    lines.by_ref().take(MAX_LINES).for_each(write);
     if let more @ 1.. = lines.count() {
         info!("and {} like these", count(more, "more line"));
     }

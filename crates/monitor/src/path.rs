@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use checks::fabric::path::PathReport;
 use fabric::TraceError;
-use model::fabric::Trip;
+use model::fabric::PathTrace;
 use model::{Fabric, PortCounters};
 use tokio::sync::oneshot;
 
@@ -17,11 +17,11 @@ use crate::http::in_turn;
 use crate::store::lock;
 use crate::{Handle, Source, Stopped, View};
 
-const MOST_A_SECOND: usize = 5;
+const MAX_A_SECOND: usize = 5;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PathError {
-    #[error("the daemon traces {MOST_A_SECOND} paths a second at most; ask again in a moment")]
+    #[error("the daemon traces {MAX_A_SECOND} paths a second at most; ask again in a moment")]
     TooOften,
     #[error("`serve --local` sends no MAD, and so cannot read the switches' tables")]
     NoSubnet,
@@ -33,19 +33,19 @@ pub enum PathError {
 
 /// When the latest traces were asked for.
 #[derive(Default)]
-pub(crate) struct Allowance(VecDeque<Instant>);
+pub(crate) struct RateLimiter(VecDeque<Instant>);
 
-impl Allowance {
+impl RateLimiter {
     fn spend(&mut self, now: Instant) -> Result<(), PathError> {
         self.0.retain(|asked| now.duration_since(*asked) < Duration::from_secs(1));
-        (self.0.len() < MOST_A_SECOND).then(|| self.0.push_back(now)).ok_or(PathError::TooOften)
+        (self.0.len() < MAX_A_SECOND).then(|| self.0.push_back(now)).ok_or(PathError::TooOften)
     }
 }
 
 pub(crate) struct Inquiry {
     fabric: Arc<Fabric>,
     ends: [String; 2],
-    reply: oneshot::Sender<Option<Result<Trip, TraceError>>>,
+    reply: oneshot::Sender<Option<Result<PathTrace, TraceError>>>,
 }
 
 impl Inquiry {
@@ -69,7 +69,7 @@ impl Handle {
     }
 }
 
-fn report(mut fabric: Fabric, trip: &Trip, view: &View) -> PathReport {
+fn report(mut fabric: Fabric, trip: &PathTrace, view: &View) -> PathReport {
     for id in trip.ports() {
         let counters = view.account_of(fabric.end(id)).map(|account| {
             let rise =

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use fabric::{DiscoverError, TraceError};
 use mad::Address;
-use model::fabric::Trip;
+use model::fabric::PathTrace;
 use model::{Fabric, Lid};
 use serde::Serialize;
 
-use crate::{Ledger, Settings};
+use crate::{FabricTotals, Settings};
 
 pub trait Source {
     /// The clock by which readings are timed.
@@ -21,13 +21,13 @@ pub trait Source {
     /// counters. While that is unchanged it is the same allocation.
     fn read(
         &mut self,
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> Result<Arc<Fabric>, SweepError>;
 
     /// Clears the counters that near their maximum, and gives how many ports that was.
-    fn clear(&mut self, _: &mut Ledger, _: &mut Cost) -> Result<usize, SweepError> {
+    fn clear(&mut self, _: &mut FabricTotals, _: &mut Cost) -> Result<usize, SweepError> {
         Ok(0)
     }
 
@@ -40,7 +40,12 @@ pub trait Source {
     }
 
     /// Follows the switches' tables between two ends; `None` if it cannot reach any switch.
-    fn trace(&mut self, _: &Fabric, _from: &str, _to: &str) -> Option<Result<Trip, TraceError>> {
+    fn trace(
+        &mut self,
+        _: &Fabric,
+        _from: &str,
+        _to: &str,
+    ) -> Option<Result<PathTrace, TraceError>> {
         None
     }
 

@@ -12,7 +12,7 @@ use model::{Fabric, Gap, Guid};
 use rustc_hash::FxHashMap;
 
 use crate::ledger::Books;
-use crate::{Account, Book, Settings};
+use crate::{NodeTotals, PortTotals, Settings};
 
 /// A fabric without counters, whose nodes can be found by GUID.
 #[derive(Debug, Default)]
@@ -111,20 +111,20 @@ impl View {
     }
 
     /// By GUID, those of nodes that have left included.
-    pub fn books(&self) -> impl Iterator<Item = (Guid, &Book)> {
+    pub fn books(&self) -> impl Iterator<Item = (Guid, &NodeTotals)> {
         self.books.iter().map(|(guid, book)| (*guid, &**book))
     }
 
-    pub fn account(&self, port: FabricPort) -> Option<&Account> {
+    pub fn account(&self, port: FabricPort) -> Option<&PortTotals> {
         self.books.get(&port.guid)?.account(port.port)
     }
 
     /// `None` unless the port is watched.
-    pub fn account_of(&self, end: End) -> Option<&Account> {
+    pub fn account_of(&self, end: End) -> Option<&PortTotals> {
         self.watched(end.node.guid?)?.account(end.id.port)
     }
 
-    pub fn watched(&self, guid: Guid) -> Option<&Book> {
+    pub fn watched(&self, guid: Guid) -> Option<&NodeTotals> {
         self.books.get(&guid).map(Arc::as_ref).filter(|book| book.left_at.is_none())
     }
 

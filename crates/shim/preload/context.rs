@@ -4,13 +4,13 @@ use core::ffi::c_int;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, AtomicUsize};
 
-use crate::record::{Cq, FILE_PREFIX, MOST_HANDLES, Record};
+use crate::record::{Cq, FILE_PREFIX, MAX_HANDLES, Record};
 use crate::sys::{self, Line};
 use crate::verbs::Field;
 
-const MOST_CONTEXTS: usize = 4096;
+const MAX_CONTEXTS: usize = 4096;
 
-static CONTEXTS: [Context; MOST_CONTEXTS] = [const { Context::free() }; MOST_CONTEXTS];
+static CONTEXTS: [Context; MAX_CONTEXTS] = [const { Context::free() }; MAX_CONTEXTS];
 /// No entry at or past this has ever been used.
 static USED: AtomicUsize = AtomicUsize::new(0);
 static GENERATION: AtomicU32 = AtomicU32::new(1);
@@ -72,7 +72,7 @@ impl Context {
 
         let Some(index) = CONTEXTS.iter().position(|context| context.claim(FREE)) else {
             return sys::tell(format_args!(
-                "more than {MOST_CONTEXTS} devices are open; the CQs of this one are left alone."
+                "more than {MAX_CONTEXTS} devices are open; the CQs of this one are left alone."
             ));
         };
         let context = &CONTEXTS[index];
@@ -106,7 +106,7 @@ impl Context {
     }
 
     pub fn store(&self, handle: u32, record: Record) {
-        if let Some(file) = self.records().filter(|_| handle < MOST_HANDLES) {
+        if let Some(file) = self.records().filter(|_| handle < MAX_HANDLES) {
             sys::write_at(file, &record.emit(), place_of(handle));
         }
     }

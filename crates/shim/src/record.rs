@@ -10,7 +10,7 @@
 pub const FILE_PREFIX: &str = "ibscope-record-1 ";
 
 /// Queues with a higher handle are steered, and not recorded.
-pub const MOST_HANDLES: u32 = 1 << 21;
+pub const MAX_HANDLES: u32 = 1 << 21;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cq {

@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use mad::wire::Class;
-use mad::{Address, Arrival, Mad, Route, Transport};
+use mad::{Address, Arrival, DrPath, Mad, Transport};
 use model::fabric::{NodeId, PortId};
 use model::{Lid, PortNum, PortState};
 
@@ -68,7 +68,7 @@ impl Subnet {
     }
 
     /// The origin, then the port by which each node on the way is entered.
-    fn follow(&self, route: &Route) -> Option<Vec<PortId>> {
+    fn follow(&self, route: &DrPath) -> Option<Vec<PortId>> {
         let mut way = vec![self.origin];
         for &exit in route.hops() {
             let exit = PortId { node: way.last()?.node, port: PortNum(exit) };
@@ -81,7 +81,7 @@ impl Subnet {
     /// As [`Subnet::follow`], by the switches' tables and over ports in at least this state.
     fn forward(&self, lid: Lid, least: PortState) -> Option<Vec<PortId>> {
         let mut way = vec![self.origin];
-        while way.len() <= Route::MOST_HOPS && lid.is_assigned() {
+        while way.len() <= DrPath::MAX_HOPS && lid.is_assigned() {
             let here = *way.last()?;
             let node = &self[here.node];
             let exit = match node.is_switch() {

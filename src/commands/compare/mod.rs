@@ -71,7 +71,7 @@ struct Report {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let mut hosts = if self.demo {
-            Hosts::of_snapshot(crate::demo::snapshot()?)
+            Hosts::of_snapshot(demo::snapshot()?)
         } else {
             Hosts::read(&self.grouped_files())?
         };

@@ -4,11 +4,11 @@ use checks::Severity;
 use checks::compare::{Comparison, Difference, Verdict};
 use model::text::{count, grouped, listed};
 
-use crate::render::{Page, Table, style};
+use render::{Page, Table, style};
 
 /// Text shows this many differences and findings; JSON has them all.
-const MOST_ROWS: usize = 40;
-const MOST_FINDINGS: usize = 5;
+const MAX_ROWS: usize = 40;
+const MAX_FINDINGS: usize = 5;
 
 pub fn show(page: &mut Page, comparison: &Comparison, simulated: bool) {
     let Comparison { differences, judgement, .. } = comparison;
@@ -30,10 +30,10 @@ pub fn show(page: &mut Page, comparison: &Comparison, simulated: bool) {
         page.gap();
         page.table(&table(comparison));
     }
-    if let hidden @ 1.. = differences.len().saturating_sub(MOST_ROWS) {
+    if let hidden @ 1.. = differences.len().saturating_sub(MAX_ROWS) {
         page.paragraph(&format!("  and {} more, which --json lists", grouped(hidden as u64)));
     }
-    page.findings(&judgement.findings[..judgement.findings.len().min(MOST_FINDINGS)]);
+    page.findings(&judgement.findings[..judgement.findings.len().min(MAX_FINDINGS)]);
     page.not_checked(&judgement.not_checked);
 }
 
@@ -91,7 +91,7 @@ fn table(comparison: &Comparison) -> Table {
         _ => vec!["Parameter", "Fast", "Slow", "Evidence", ">Cost"],
     };
     let mut table = Table::new(&headings);
-    for found in comparison.differences.iter().take(MOST_ROWS) {
+    for found in comparison.differences.iter().take(MAX_ROWS) {
         let hosts = (comparison.verdict == Verdict::Outliers).then(|| listed(&found.hosts, 3));
         let cost = match found.cost_gbps {
             _ if found.good_is_slower && !is_pair => "none".into(),

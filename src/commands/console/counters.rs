@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use model::Counter::{self, *};
 use model::{Guid, PortNum};
-use monitor::{Account, Book, View};
+use monitor::{NodeTotals, PortTotals, View};
 
 const ERRORS: [(Counter, &str); 13] = [
     (SymbolErrors, "symbol_err_cnt"),
@@ -61,7 +61,7 @@ impl Selection {
             return Ok(Self { nodes: None, port });
         }
         let is_named =
-            |(guid, book): &(Guid, &Book)| *book.name == *node || node.parse() == Ok(*guid);
+            |(guid, book): &(Guid, &NodeTotals)| *book.name == *node || node.parse() == Ok(*guid);
         let mut nodes: BTreeSet<_> = listed(view).filter(is_named).map(|(guid, _)| guid).collect();
         let mut port = port;
         if nodes.is_empty() {
@@ -75,13 +75,13 @@ impl Selection {
         Ok(selection)
     }
 
-    fn ports<'a>(&self, guid: Guid, book: &'a Book) -> impl Iterator<Item = &'a Account> {
+    fn ports<'a>(&self, guid: Guid, book: &'a NodeTotals) -> impl Iterator<Item = &'a PortTotals> {
         let is_wanted = self.nodes.as_ref().is_none_or(|nodes| nodes.contains(&guid));
         book.accounts.iter().filter(move |it| is_wanted && self.port.is_none_or(|n| n == it.port))
     }
 }
 
-fn listed(view: &View) -> impl Iterator<Item = (Guid, &Book)> {
+fn listed(view: &View) -> impl Iterator<Item = (Guid, &NodeTotals)> {
     view.books().filter(|(_, book)| book.left_at.is_none() || !view.settings.perfmgr.rm_nodes)
 }
 
@@ -118,8 +118,8 @@ pub fn write(
 
 struct Port<'a> {
     guid: Guid,
-    book: &'a Book,
-    account: &'a Account,
+    book: &'a NodeTotals,
+    account: &'a PortTotals,
     reset: String,
     updated: String,
 }

@@ -15,7 +15,7 @@ use model::fabric::NodeKind;
 use monitor::Handle;
 
 use crate::output::{print_bytes, tell};
-use crate::render::Page;
+use render::Page;
 
 pub use socket::Socket;
 
@@ -76,13 +76,13 @@ enum Line {
 }
 
 /// Carries out one line, inside the daemon.
-fn obey(line: &str, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
+fn execute(line: &str, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
     if line.trim().is_empty() {
         return Ok(());
     }
     match Line::try_parse_from(line.split_whitespace()) {
         Ok(Line::Portstatus { kind }) => port_status(kind, daemon, out),
-        Ok(Line::Perfmgr { command: Some(command) }) => command.obey(daemon, state, out),
+        Ok(Line::Perfmgr { command: Some(command) }) => command.execute(daemon, state, out),
         Ok(Line::Perfmgr { command: None }) => Ok(perfmgr::show_state(daemon, out)?),
         Err(help) if !help.use_stderr() => Ok(write!(out, "{help}")?),
         Err(error) => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use model::Lid;
-use monitor::{Handle, Order, Settings, View};
+use monitor::{ConsoleRequest, Handle, Settings, View};
 
 use super::counters::{self, Layout, Selection, flag};
 use crate::output::seconds;
@@ -55,23 +55,25 @@ pub enum Command {
     ClearRedir { node: Vec<String> },
 }
 
-fn change(change: impl FnOnce(&mut Settings) + Send + 'static) -> Order {
-    Order::Configure(Box::new(change))
+fn change(change: impl FnOnce(&mut Settings) + Send + 'static) -> ConsoleRequest {
+    ConsoleRequest::Configure(Box::new(change))
 }
 
 impl Command {
-    pub fn obey(self, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
+    pub fn execute(self, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
         let order = match self {
-            Self::Enable => Order::Enable(true),
-            Self::Disable => Order::Enable(false),
+            Self::Enable => ConsoleRequest::Enable(true),
+            Self::Disable => ConsoleRequest::Enable(false),
             Self::SweepTime { seconds } => change(move |it| it.perfmgr.sweep_time = seconds),
-            Self::ClearCounters => Order::ZeroTotals,
+            Self::ClearCounters => ConsoleRequest::ZeroTotals,
             Self::SetRmNodes => change(|it| it.perfmgr.rm_nodes = true),
             Self::ClearRmNodes => change(|it| it.perfmgr.rm_nodes = false),
-            Self::ClearInactive => Order::ForgetInactive,
+            Self::ClearInactive => ConsoleRequest::ForgetInactive,
             Self::SetQueryCpi => change(|it| it.perfmgr.query_cpi = true),
             Self::ClearQueryCpi => change(|it| it.perfmgr.query_cpi = false),
-            Self::ClearRedir { node } => Order::ForgetRedirections(lids(&daemon.view(), &node)?),
+            Self::ClearRedir { node } => {
+                ConsoleRequest::ForgetRedirections(lids(&daemon.view(), &node)?)
+            }
             Self::Sweep => return sweep(daemon),
             Self::DumpCounters { layout } => return dump(daemon, state, layout.is_some(), out),
             Self::PrintCounters { node } => return print(daemon, &node, Layout::Everything, out),
@@ -83,7 +85,7 @@ impl Command {
 }
 
 fn sweep(daemon: &Handle) -> Result<()> {
-    daemon.order(Order::Sweep)?;
+    daemon.order(ConsoleRequest::Sweep)?;
     match daemon.status().sweep_error {
         Some(error) => bail!("the sweep failed: {error}"),
         None => Ok(()),
@@ -122,7 +124,7 @@ fn lids(view: &View, node: &[String]) -> Result<Option<Vec<Lid>>> {
 fn list_redirections(daemon: &Handle, node: &[String], out: &mut dyn Write) -> Result<()> {
     let (view, (sender, list)) = (daemon.view(), mpsc::channel());
     let wanted = lids(&view, node)?;
-    daemon.order(Order::ListRedirections(sender))?;
+    daemon.order(ConsoleRequest::ListRedirections(sender))?;
     let (fabric, redirections) = (view.fabric(), list.recv()?);
     writeln!(out, "\nRedirection Table\n-----------------")?;
     for (id, port) in fabric.ports() {

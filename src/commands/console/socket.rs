@@ -67,7 +67,7 @@ fn answer(stream: &UnixStream, daemon: &Handle, state: &Path) -> io::Result<()> 
     BufReader::new(stream.take(LONGEST_LINE as u64 + 1)).read_line(&mut line)?;
     let mut out = BufWriter::new(stream);
     let result = match line.ends_with('\n') {
-        true => super::obey(&line, daemon, state, &mut out),
+        true => super::execute(&line, daemon, state, &mut out),
         false => Err(anyhow!("the command was cut short")),
     };
     write!(out, "\0{}", result.err().map(|error| format!("{error:#}")).unwrap_or_default())?;

@@ -20,7 +20,8 @@ use self::report::{Report, Row};
 pub use self::text::amount;
 use crate::output::{Output, seconds};
 use crate::source::Source;
-use crate::subnet::{Access, Depth};
+use crate::subnet::Access;
+use fabric::Depth;
 
 /// Show ports' traffic and error counters, and their rates over an interval
 ///
@@ -57,7 +58,7 @@ impl Args {
         self.files.splice(..0, self.node.take_if(is_file));
         let source = Source::new(self.files.clone(), self.demo)?;
         let (fabric, simulated) = if self.demo {
-            (self.read(&mut crate::demo::subnet::client())?, true)
+            (self.read(&mut demo::subnet::client())?, true)
         } else if source.is_live() {
             (self.read(&mut *self.connect()?)?, false)
         } else {

@@ -14,9 +14,10 @@ use serde::Serialize;
 
 use super::view::{NodeView, PortView};
 use crate::output::{FailOn, Output};
-use crate::render::{Page, style};
 use crate::source::{Source, name_of};
-use crate::subnet::{Access, Depth};
+use crate::subnet::Access;
+use fabric::Depth;
+use render::{Page, style};
 
 /// Show the nodes and cables that came, went, moved or changed rate
 #[derive(clap::Args)]

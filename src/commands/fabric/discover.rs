@@ -14,7 +14,8 @@ use self::topology::Topology;
 use super::view::{NodeView, PortView};
 use crate::output::{self, Output};
 use crate::source::Source;
-use crate::subnet::{Access, Depth};
+use crate::subnet::Access;
+use fabric::Depth;
 
 /// Print every node and cable, in ibnetdiscover's format
 ///
@@ -55,14 +56,14 @@ impl Args {
 
 /// What discovery could not see, or could not believe.
 pub(super) fn gaps(fabric: &Fabric) -> Vec<Gap> {
-    const PATIENCE: &str = "Try a longer -t or a smaller --window.";
+    const TIMEOUT: &str = "Try a longer -t or a smaller --window.";
     const DEAD: &str = "It may be booting, hung or under another M_Key. If not, try a longer -t.";
     let Some(walk) = &fabric.walk else { return Vec::new() };
     let known = Names::of(fabric);
     let names = |ports: &[PortId]| listed(ports.iter().map(|port| known.port(*port)), 10);
     let silences = [
         (Silence::Peer, "the other end of", "there is a link, but no answer came", DEAD),
-        (Silence::PortInfo, "the state and cable of", "no answer came", PATIENCE),
+        (Silence::PortInfo, "the state and cable of", "no answer came", TIMEOUT),
         (Silence::TooFar, "the other end of", "it is over 63 hops away", "Run this nearer to it."),
     ];
     let mut gaps = Vec::new();
@@ -75,7 +76,7 @@ pub(super) fn gaps(fabric: &Fabric) -> Vec<Gap> {
     let unnamed = Vec::from_iter(fabric.nodes.iter().filter(|node| node.description.is_none()));
     if !unnamed.is_empty() {
         let nodes = listed(unnamed.iter().map(|node| node.name()), 10);
-        gaps.push(Gap::new(format!("the description of {nodes}"), "no answer came", PATIENCE));
+        gaps.push(Gap::new(format!("the description of {nodes}"), "no answer came", TIMEOUT));
     }
     gaps.extend(walk.duplicate_guids.iter().map(|twins| {
         let claimants = count(twins.behind.len(), "node");

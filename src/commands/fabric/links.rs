@@ -15,9 +15,10 @@ use serde::Serialize;
 use super::Intent;
 use super::view::PortView;
 use crate::output::{FailOn, Output};
-use crate::render::{Page, Table};
 use crate::source::Source;
-use crate::subnet::{Access, Depth};
+use crate::subnet::Access;
+use fabric::Depth;
+use render::{Page, Table};
 
 /// Show each cable once, with both its ends, and what is wrong with it
 #[derive(clap::Args)]

@@ -19,7 +19,8 @@ use model::fabric::LinkPolicy;
 use model::{Fabric, Snapshot};
 
 use crate::source::{Source, name_of, read_bytes};
-use crate::subnet::{Access, Depth};
+use crate::subnet::Access;
+use fabric::Depth;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -11,12 +11,13 @@ use serde::Serialize;
 
 use super::Intent;
 use crate::output::{FailOn, Output};
-use crate::render::{Page, Table};
 use crate::source::Source;
-use crate::subnet::{Access, Depth};
+use crate::subnet::Access;
+use fabric::Depth;
+use render::{Page, Table};
 
 /// Text names this many of an issue's ports; JSON has them all.
-const MOST_PORTS: usize = 40;
+const MAX_PORTS: usize = 40;
 
 /// Count ports by state, width and speed, and list those that run wrong
 #[derive(clap::Args)]
@@ -80,7 +81,7 @@ pub fn render(page: &mut Page, status: &PortStatus, simulated: bool) {
     }
     for issue in &status.issues {
         page.verbatim(&format!("   {} {}", issue.ports.len(), issue.heading));
-        for port in issue.ports.iter().take(MOST_PORTS) {
+        for port in issue.ports.iter().take(MAX_PORTS) {
             page.verbatim(&format!(
                 "      {} {} ({})",
                 Table::cell(port.guid),
@@ -88,7 +89,7 @@ pub fn render(page: &mut Page, status: &PortStatus, simulated: bool) {
                 port.name
             ));
         }
-        if let hidden @ 1.. = issue.ports.len().saturating_sub(MOST_PORTS) {
+        if let hidden @ 1.. = issue.ports.len().saturating_sub(MAX_PORTS) {
             page.verbatim(&format!("      and {hidden} more, which --json lists"));
         }
     }

@@ -11,16 +11,16 @@ use model::CpuSet;
 use model::text::{count, listed};
 use serde::Serialize;
 
-use super::plan::{NO_IRQS, Wish, judge};
+use super::plan::{NO_IRQS, PlanArgs, judge};
 use super::show::brief;
 use crate::output::{FailOn, Output};
-use crate::render::{Page, Table, style};
+use render::{Page, Table, style};
 
 /// Give each IRQ the CPU that `irq plan` shows, after saving the old masks
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    wish: Wish,
+    wish: PlanArgs,
 
     #[command(flatten)]
     output: Output,

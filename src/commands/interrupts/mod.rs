@@ -11,8 +11,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-pub use show::{brief, short_name, vector};
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// See and choose which CPUs serve the adapters' interrupts

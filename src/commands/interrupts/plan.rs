@@ -13,13 +13,13 @@ use serde::Serialize;
 use super::select::{Devices, Hosts, adapters, on_host};
 use super::show::{brief, short_name, vector};
 use crate::output::{FailOn, Output, print_bytes};
-use crate::render::{Page, Table, style};
+use render::{Page, Table, style};
 
 /// Show which CPU `irq apply` would give each IRQ. It changes nothing
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    wish: Wish,
+    wish: PlanArgs,
 
     /// Print a systemd unit that applies this plan at every boot
     #[arg(long, conflicts_with = "json")]
@@ -38,7 +38,7 @@ pub struct Args {
 /// What `plan` and `apply` are both told.
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Wish {
+pub struct PlanArgs {
     #[command(flatten)]
     pub devices: Devices,
 
@@ -47,7 +47,7 @@ pub struct Wish {
     cpus: Option<CpuSet>,
 }
 
-impl Wish {
+impl PlanArgs {
     pub fn plan<'a>(&self, host: &'a Host) -> Result<Plan<'a>> {
         let cpus = &host.interrupts.as_ref().context("the host's interrupts are not known")?.cpus;
         if let Some(chosen) = &self.cpus {

@@ -14,7 +14,8 @@ use serde::Serialize;
 use super::select::{Devices, Hosts, adapters, on_host};
 use crate::gather::no_adapter;
 use crate::output::{FailOn, Output, seconds};
-use crate::render::{Page, Table, style};
+use render::irqs::{brief, short_name, vector};
+use render::{Page, Table, style};
 
 /// List each adapter's IRQs: vector, count, and the CPUs that serve them
 #[derive(clap::Args)]
@@ -224,21 +225,4 @@ impl<'a> AdapterRow<'a> {
             _ => "Neither these names nor the kernel give the vectors.",
         }
     }
-}
-
-/// `-` for an IRQ that carries no completions.
-pub fn vector(irq: &Irq) -> String {
-    if irq.control { "-".into() } else { Table::cell(irq.vector) }
-}
-
-/// Without the address, which the adapter's heading gives.
-pub fn short_name(irq: &Irq) -> &str {
-    irq.name.split('@').next().unwrap_or_default()
-}
-
-/// A list such as `0,2,4,…` would not fit a column.
-pub fn brief(cpus: &CpuSet) -> String {
-    Some(cpus.to_string())
-        .filter(|list| list.len() <= 14)
-        .unwrap_or_else(|| count(cpus.len(), "CPU"))
 }

@@ -12,14 +12,16 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result};
 use host::Root;
 use mad::Transport;
-use monitor::{Daemon, Handle, Local, Monitor, Order, Settings, Source, Stoppable, Store, Wire};
+use monitor::{
+    ConsoleRequest, Daemon, Handle, Local, Monitor, Settings, Source, Stoppable, Store, Wire,
+};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
 use super::console::{self, USUAL_STATE};
-use crate::demo::live::{self, Live};
 use crate::output::print_bytes;
+use demo::live::{self, Live};
 
 /// Watch the subnet's counters: exact totals, findings, Prometheus metrics and a web page
 #[derive(clap::Args)]
@@ -141,7 +143,7 @@ impl Args {
         // A write past a limit on file size should fail as on a full disk, and not end the daemon.
         drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         let router =
-            monitor::http::router(daemon.clone()).merge(crate::web::router(daemon.clone()));
+            monitor::http::router(daemon.clone()).merge(html::page::router(daemon.clone()));
         let (mut hangups, args) = (signal(SignalKind::hangup())?, Arc::new(self));
         runtime.spawn(async move {
             while hangups.recv().await.is_some() {
@@ -159,7 +161,10 @@ impl Args {
     fn reload(&self, daemon: &Handle) {
         match self.settings() {
             Ok(new) => {
-                if daemon.order(Order::Configure(Box::new(|settings| *settings = new))).is_ok() {
+                if daemon
+                    .order(ConsoleRequest::Configure(Box::new(|settings| *settings = new)))
+                    .is_ok()
+                {
                     info!("settings reloaded");
                 }
             }

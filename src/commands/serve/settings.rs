@@ -18,7 +18,7 @@ use crate::subnet::Access;
 pub const LOCAL_SWEEP_TIME: Duration = Duration::from_secs(15);
 
 /// What `max_wire_smps 0`, no limit, comes to: the largest `--window`.
-const MOST_SMPS: u32 = 512;
+const MAX_SMPS: u32 = 512;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -56,7 +56,7 @@ impl Flags {
         if let Some(file) = &self.opensm_conf {
             let OpensmConf { links, max_wire_smps, node_name_map, perfmgr } =
                 read_opensm_conf(file)?;
-            settings.mad.smp_window = max_wire_smps.unwrap_or(MOST_SMPS) as usize;
+            settings.mad.smp_window = max_wire_smps.unwrap_or(MAX_SMPS) as usize;
             settings.mad.performance_window = perfmgr.max_outstanding_queries as usize;
             settings.mad.follow_redirections = perfmgr.redir;
             (settings.links, settings.perfmgr) = (links, perfmgr);

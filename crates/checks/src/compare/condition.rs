@@ -70,7 +70,7 @@ impl Fleet<'_> {
         let known = set(&mut hosts_by_value.values().flatten());
         // Commonest first.
         let sorted = hosts_by_value.values().sorted_by_key(|h| (usize::MAX - h.len(), h[0]));
-        let mut sets = sorted.take(MOST_VALUES).map(|hosts| set(&mut hosts.iter())).collect_vec();
+        let mut sets = sorted.take(MAX_VALUES).map(|hosts| set(&mut hosts.iter())).collect_vec();
         if sets.len() > 2 {
             let mut unusual = known.clone();
             unusual.difference_with(&sets[0]);
@@ -83,4 +83,4 @@ impl Fleet<'_> {
 }
 
 /// More than the leaf switches of any subnet; it keeps memory in proportion to the hosts.
-const MOST_VALUES: usize = 4096;
+const MAX_VALUES: usize = 4096;

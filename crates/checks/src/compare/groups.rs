@@ -11,7 +11,7 @@ use super::{Comparison, Difference, Verdict};
 const FALSE_SINGLES: f64 = 0.03;
 const FALSE_PAIRS: f64 = 0.01;
 /// Pairs are made of this many conditions, the most telling.
-const MOST_PAIRED: usize = 256;
+const MAX_PAIRED: usize = 256;
 
 struct Scored {
     condition: Condition,
@@ -74,7 +74,7 @@ impl Search<'_> {
 
     /// The pairs that chance does not explain, and in which each half adds to the other.
     fn pairs(&self, singles: &[Scored]) -> Vec<Scored> {
-        let halves = &singles[..singles.len().min(MOST_PAIRED)];
+        let halves = &singles[..singles.len().min(MAX_PAIRED)];
         let ln_singles = (singles.len() as f64).ln();
         let ln_pairs = ((singles.len() * (singles.len() - 1) / 2).max(1) as f64).ln();
         let apart = halves

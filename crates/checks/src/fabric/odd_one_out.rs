@@ -20,7 +20,7 @@ rules! {
 }
 
 /// A Quantum switch has more ports than this only when it is set up for split cables.
-const MOST_UNSPLIT_PORTS: u8 = 65;
+const MAX_UNSPLIT_PORTS: u8 = 65;
 
 pub fn case<'f>(
     fabric: &Fabric,
@@ -100,5 +100,5 @@ fn is_slower_switch(fabric: &Fabric, end: End, rate: LinkRate) -> bool {
 }
 
 fn is_split(end: End, rate: LinkRate) -> bool {
-    rate.width == LinkWidth::X2 && end.node.port_count > Some(MOST_UNSPLIT_PORTS)
+    rate.width == LinkWidth::X2 && end.node.port_count > Some(MAX_UNSPLIT_PORTS)
 }

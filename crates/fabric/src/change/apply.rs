@@ -9,8 +9,8 @@ use model::Fabric;
 use super::batches::has_manager;
 use super::handle::Halt;
 use super::link::Work;
-use super::{Care, ChangeError, Journal, LinkChange, Outcome, Plan, Witness};
-use crate::ways::Ways;
+use super::{ApplyOptions, ChangeError, Journal, LinkChange, Outcome, Plan, Witness};
+use crate::dr_paths::DrPaths;
 
 /// Also the wait before the first look, since a port may still read as up just after the Set.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
@@ -20,7 +20,7 @@ pub fn apply(
     client: &mut Client,
     fabric: &Fabric,
     plan: &Plan,
-    care: Care,
+    care: ApplyOptions,
     mut journal: Journal,
     witness: &mut impl Witness,
 ) -> Result<(), ChangeError> {
@@ -43,11 +43,11 @@ pub(super) fn run(
     client: &mut Client,
     fabric: &Fabric,
     plan: &Plan,
-    care: Care,
+    care: ApplyOptions,
     witness: &mut impl Witness,
 ) -> io::Result<Vec<(LinkChange, Outcome)>> {
     witness.starting(fabric, plan);
-    let ways = Ways::new(fabric);
+    let ways = DrPaths::new(fabric);
     let mut outcomes = Vec::new();
     for batch in &plan.batches {
         let mut has_failed = false;
@@ -66,14 +66,14 @@ pub(super) fn run(
 fn run_batch(
     client: &mut Client,
     fabric: &Fabric,
-    ways: &Ways,
+    ways: &DrPaths,
     batch: &[LinkChange],
-    care: Care,
+    care: ApplyOptions,
     mut finished: impl FnMut(&LinkChange, Outcome),
 ) -> io::Result<()> {
     let going_down = batch.iter().filter(|change| change.takes_link_down());
     let going_down = Vec::from_iter(going_down.map(|change| change.near.port));
-    let around = (!going_down.is_empty()).then(|| Ways::avoiding(fabric, &going_down));
+    let around = (!going_down.is_empty()).then(|| DrPaths::avoiding(fabric, &going_down));
     // Only the far end of a link that was forced has no way round.
     let route = |port| around.as_ref().and_then(|ways| ways.to(port)).or_else(|| ways.to(port));
 

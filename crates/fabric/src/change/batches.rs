@@ -7,13 +7,17 @@ use model::{Fabric, PortState};
 use rustc_hash::FxHashSet;
 
 use super::plan::{Need, unchanged};
-use super::{Action, Care, Hazard, LinkChange, Obstacle, Plan};
-use crate::ways::Ways;
+use super::{Action, ApplyOptions, Hazard, LinkChange, Obstacle, Plan};
+use crate::dr_paths::DrPaths;
 
 /// First come the changes that drop no link, then the batches, and last, one by one, those that
 /// were forced although they cut something off.
-pub fn arrange(fabric: &Fabric, needs: impl Iterator<Item = (PortId, Need)>, care: Care) -> Plan {
-    let (ways, switches) = (Ways::new(fabric), Switches::of(fabric));
+pub fn arrange(
+    fabric: &Fabric,
+    needs: impl Iterator<Item = (PortId, Need)>,
+    care: ApplyOptions,
+) -> Plan {
+    let (ways, switches) = (DrPaths::new(fabric), Switches::of(fabric));
     let twins = fabric.walk.iter().flat_map(|walk| &walk.duplicate_guids);
     let twins: FxHashSet<_> = twins.map(|twins| Some(twins.guid)).collect();
     let has_manager = has_manager(fabric);
@@ -78,7 +82,7 @@ fn hazard(
 }
 
 /// The end with the shorter route is not reached through the cable itself.
-fn nearer_end_first(fabric: &Fabric, ways: &Ways, change: LinkChange) -> LinkChange {
+fn nearer_end_first(fabric: &Fabric, ways: &DrPaths, change: LinkChange) -> LinkChange {
     let hops = |port| ways.to(port).map_or(usize::MAX, |route| route.hops().len());
     let nearer = fabric[change.near.port].peer.filter(|peer| hops(*peer) < hops(change.near.port));
     match (nearer.map(|peer| fabric.end(peer)), change.far) {

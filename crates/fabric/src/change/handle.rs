@@ -4,7 +4,7 @@
 use std::io;
 
 use mad::wire::{Attribute, LinkBits, NodeInfo, PortInfo, VendorPortInfo};
-use mad::{Client, Failure, Query, Route};
+use mad::{Client, DrPath, Failure, Query};
 use model::fabric::{Masks, Node, PortId};
 use model::{Fabric, LinkRate, LinkSpeed, PhysicalState, PortNum};
 
@@ -35,7 +35,7 @@ impl From<io::Error> for Halt {
 pub struct Handle<'a> {
     node: &'a Node,
     port: PortNum,
-    route: Route,
+    route: DrPath,
 }
 
 pub struct Reading {
@@ -67,7 +67,7 @@ impl Reading {
 }
 
 impl<'a> Handle<'a> {
-    pub fn new(fabric: &'a Fabric, port: PortId, route: Route) -> Self {
+    pub fn new(fabric: &'a Fabric, port: PortId, route: DrPath) -> Self {
         Self { node: &fabric[port.node], port: port.port, route }
     }
 
@@ -139,7 +139,7 @@ impl<'a> Handle<'a> {
                 return Ok(());
             }
         }
-        Err(Trouble::Refused(Failure::Silent).into())
+        Err(Trouble::Refused(Failure::Timeout).into())
     }
 }
 

@@ -25,12 +25,12 @@ impl<'a> Work<'a> {
         fabric: &'a Fabric,
         change: &'a LinkChange,
         has_manager: bool,
-        route: impl Fn(model::fabric::PortId) -> Option<mad::Route>,
+        route: impl Fn(model::fabric::PortId) -> Option<mad::DrPath>,
     ) -> Result<Self, Trouble> {
         let handle = |port| {
             route(port)
                 .map(|to| Handle::new(fabric, port, to))
-                .ok_or(Trouble::Unread(Failure::Silent))
+                .ok_or(Trouble::Unread(Failure::Timeout))
         };
         let was_active = fabric.link(change.near.port).state() == Some(PortState::Active);
         let becomes_active = has_manager && (was_active || change.action == Action::Enable);

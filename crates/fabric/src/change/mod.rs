@@ -25,7 +25,7 @@ pub use journal::{Entry, Journal, PortKey};
 pub use undo::undo;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Care {
+pub struct ApplyOptions {
     /// The most links that are down at one time.
     pub batch: usize,
     /// How long a link may take to come back.
@@ -34,7 +34,7 @@ pub struct Care {
     pub force: bool,
 }
 
-impl Default for Care {
+impl Default for ApplyOptions {
     fn default() -> Self {
         Self { batch: 4, wait: Duration::from_secs(60), force: false }
     }

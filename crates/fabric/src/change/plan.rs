@@ -5,7 +5,7 @@ use model::fabric::{End, Link, LinkPolicy, Masks, PortId};
 use model::{Fabric, LinkRate, PhysicalState, PortState};
 
 use super::masks::{best, common, intended};
-use super::{Action, Care, EndChange, LinkChange, Obstacle, Plan, batches};
+use super::{Action, ApplyOptions, EndChange, LinkChange, Obstacle, Plan, batches};
 
 /// What one link needs: `None` for nothing.
 pub(super) type Need = Result<Option<LinkChange>, Obstacle>;
@@ -17,14 +17,14 @@ impl Plan {
         fabric: &Fabric,
         policy: &LinkPolicy,
         chosen: impl Fn(&Link) -> bool,
-        care: Care,
+        care: ApplyOptions,
     ) -> Self {
         let cables = fabric.links().filter(|link| link.far.is_some() && chosen(link));
         batches::arrange(fabric, cables.map(|link| (link.near.id, enforced(link, policy))), care)
     }
 
     /// Retrains, enables or disables the link at one port.
-    pub fn for_port(fabric: &Fabric, port: PortId, action: Action, care: Care) -> Self {
+    pub fn for_port(fabric: &Fabric, port: PortId, action: Action, care: ApplyOptions) -> Self {
         batches::arrange(fabric, [(port, switched(fabric, port, action))].into_iter(), care)
     }
 

@@ -9,14 +9,14 @@ use super::journal::is_disabled;
 use super::masks::{best, union};
 use super::plan::{Need, remask, switched, unchanged, usable};
 use super::{
-    Action, Care, ChangeError, EndChange, Journal, LinkChange, Obstacle, Outcome, Plan, PortKey,
-    Witness, apply, batches,
+    Action, ApplyOptions, ChangeError, EndChange, Journal, LinkChange, Obstacle, Outcome, Plan,
+    PortKey, Witness, apply, batches,
 };
 use crate::Detail;
 
 impl Plan {
     /// The first round of [`undo`]. A link that is down is brought up in it, and restored in the next.
-    pub fn undo(fabric: &Fabric, journal: &Journal, care: Care) -> Self {
+    pub fn undo(fabric: &Fabric, journal: &Journal, care: ApplyOptions) -> Self {
         round(fabric, journal, &FxHashSet::default(), care)
     }
 }
@@ -25,7 +25,7 @@ impl Plan {
 pub fn undo(
     client: &mut Client,
     mut fabric: Fabric,
-    care: Care,
+    care: ApplyOptions,
     mut journal: Journal,
     witness: &mut impl Witness,
 ) -> Result<Journal, ChangeError> {
@@ -61,7 +61,7 @@ fn was_tried(fabric: &Fabric, tried: &Tried, change: &LinkChange) -> bool {
     keys.any(|key| tried.contains(&(key, change.action)))
 }
 
-fn round(fabric: &Fabric, journal: &Journal, tried: &Tried, care: Care) -> Plan {
+fn round(fabric: &Fabric, journal: &Journal, tried: &Tried, care: ApplyOptions) -> Plan {
     let is_new = |change: &LinkChange| !was_tried(fabric, tried, change);
     let needs = journalled(fabric, journal).map(|link| {
         (link.near.id, need(fabric, link, journal, care).map(|change| change.filter(is_new)))
@@ -73,7 +73,7 @@ fn journalled<'a>(fabric: &'a Fabric, journal: &Journal) -> impl Iterator<Item =
     fabric.links().filter(|link| link.ends().any(|end| journal.get(fabric, end.id).is_some()))
 }
 
-fn need(fabric: &Fabric, link: Link, journal: &Journal, care: Care) -> Need {
+fn need(fabric: &Fabric, link: Link, journal: &Journal, care: ApplyOptions) -> Need {
     let entry = |end: End| journal.get(fabric, end.id);
     let restored = |end: End| {
         let kept = unchanged(end)?;
@@ -133,7 +133,7 @@ fn back_to<T: Ord + Copy>(now: T, before: T, best: T) -> T {
     if now == before || now == best { now } else { before.min(best) }
 }
 
-fn forget_restored(fabric: &Fabric, journal: &mut Journal, tried: &Tried, care: Care) {
+fn forget_restored(fabric: &Fabric, journal: &mut Journal, tried: &Tried, care: ApplyOptions) {
     let is_restored = |link: &Link| match need(fabric, *link, journal, care) {
         // Its masks are back, and another retrain would not bring its old rate back either.
         Ok(Some(change)) if change.action == Action::Retrain => {

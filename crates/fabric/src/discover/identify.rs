@@ -5,34 +5,34 @@
 
 use std::io;
 
-use mad::Route;
+use mad::DrPath;
 use mad::wire::{NodeInfo, PortInfo};
 use model::PortNum;
 use model::fabric::{Node, NodeId, NodeKind, PortId, Silence};
 
-use super::{DiscoverError, MOST_NODES, MOST_PORTS, Walker};
+use super::{DiscoverError, MAX_NODES, MAX_PORTS, Walker};
 
 /// What a node said of itself when it was asked through a port.
-pub(super) struct Sighting {
+pub(super) struct Probe {
     from: PortId,
-    route: Route,
+    route: DrPath,
     info: NodeInfo,
     /// How many of the known nodes with this GUID it has proved not to be.
     ruled_out: usize,
 }
 
 /// A sighting, and the port of a known switch that it may be of.
-type Doubt = (Sighting, PortId);
+type Candidate = (Probe, PortId);
 
 impl Walker<'_> {
     pub(super) fn add_origin(&mut self, info: &NodeInfo) -> Result<(), DiscoverError> {
-        let origin = PortId { node: self.add_node(info, Route::HERE)?, port: info.local_port };
+        let origin = PortId { node: self.add_node(info, DrPath::HERE)?, port: info.local_port };
         self.subnet.fabric.origin = Some(origin);
         self.add_port(origin, info);
         Ok(())
     }
 
-    pub(super) fn look_through(&mut self, exits: Vec<PortId>) -> io::Result<Vec<Sighting>> {
+    pub(super) fn look_through(&mut self, exits: Vec<PortId>) -> io::Result<Vec<Probe>> {
         let mut probes = Vec::new();
         for from in exits {
             match self.subnet.route_through(from) {
@@ -44,24 +44,24 @@ impl Walker<'_> {
         for answer in self.client.ask(probes)? {
             let (from, route) = answer.about;
             match answer.result.ok().filter(is_plausible) {
-                Some(info) => sightings.push(Sighting { from, route, info, ruled_out: 0 }),
+                Some(info) => sightings.push(Probe { from, route, info, ruled_out: 0 }),
                 None => self.missed(from, Silence::Peer),
             }
         }
         Ok(sightings)
     }
 
-    pub(super) fn identify(&mut self, mut sightings: Vec<Sighting>) -> Result<(), DiscoverError> {
+    pub(super) fn identify(&mut self, mut sightings: Vec<Probe>) -> Result<(), DiscoverError> {
         while !sightings.is_empty() {
             let mut doubts = Vec::new();
             for sighting in sightings.drain(..) {
                 doubts.extend(self.place(sighting)?);
             }
-            for ((sighting, far), believed) in self.look_back(doubts)? {
+            for ((sighting, far), believed) in self.verify_reverse(doubts)? {
                 if believed && self.is_free(sighting.from) && self.is_free(far) {
                     self.connect(&sighting, far);
                 } else {
-                    sightings.push(Sighting { ruled_out: sighting.ruled_out + 1, ..sighting });
+                    sightings.push(Probe { ruled_out: sighting.ruled_out + 1, ..sighting });
                 }
             }
         }
@@ -69,7 +69,7 @@ impl Walker<'_> {
     }
 
     /// Adds the sighting's cable, and its node if that is new, unless that takes more queries.
-    fn place(&mut self, mut sighting: Sighting) -> Result<Option<Doubt>, DiscoverError> {
+    fn place(&mut self, mut sighting: Probe) -> Result<Option<Candidate>, DiscoverError> {
         if !self.is_free(sighting.from) {
             // Both ends were looked through in the same round.
             return Ok(None);
@@ -102,7 +102,7 @@ impl Walker<'_> {
     }
 
     /// Whether each known switch sees the same cable. Where that cannot be learnt, the GUID decides.
-    fn look_back(&mut self, doubts: Vec<Doubt>) -> io::Result<Vec<(Doubt, bool)>> {
+    fn verify_reverse(&mut self, doubts: Vec<Candidate>) -> io::Result<Vec<(Candidate, bool)>> {
         let mut believed = vec![true; doubts.len()];
         let back = doubts
             .iter()
@@ -110,7 +110,7 @@ impl Walker<'_> {
             .filter_map(|(n, (_, far))| Some((n, NodeInfo::get(self.subnet.route_through(*far)?))));
         let mut silent = Vec::new();
         for answer in self.client.ask(back)? {
-            let (Sighting { from, .. }, far) = &doubts[answer.about];
+            let (Probe { from, .. }, far) = &doubts[answer.about];
             let expected = (self.subnet.fabric[from.node].guid, from.port);
             match answer.result {
                 Ok(seen) => believed[answer.about] = (Some(seen.guid), seen.local_port) == expected,
@@ -135,7 +135,7 @@ impl Walker<'_> {
         self.subnet.fabric.port(port).is_none_or(|port| port.peer.is_none())
     }
 
-    fn connect(&mut self, sighting: &Sighting, far: PortId) {
+    fn connect(&mut self, sighting: &Probe, far: PortId) {
         self.subnet.fabric.connect(sighting.from, far);
         self.add_port(far, &sighting.info);
     }
@@ -148,9 +148,9 @@ impl Walker<'_> {
         }
     }
 
-    fn add_node(&mut self, info: &NodeInfo, route: Route) -> Result<NodeId, DiscoverError> {
+    fn add_node(&mut self, info: &NodeInfo, route: DrPath) -> Result<NodeId, DiscoverError> {
         self.port_count += usize::from(info.port_count);
-        if self.subnet.routes.len() >= MOST_NODES || self.port_count > MOST_PORTS {
+        if self.subnet.routes.len() >= MAX_NODES || self.port_count > MAX_PORTS {
             return Err(DiscoverError::TooLarge);
         }
         let fabric = &mut self.subnet.fabric;

@@ -11,7 +11,7 @@ mod ports;
 use std::io;
 
 use mad::wire::{Attribute, NodeInfo};
-use mad::{Answer, Client, Failure, Query, Route};
+use mad::{Answer, Client, DrPath, Failure, Query};
 use model::Guid;
 use model::fabric::{NodeId, PortId, Silence, Unreachable, Walk};
 use rustc_hash::FxHashMap;
@@ -19,8 +19,8 @@ use rustc_hash::FxHashMap;
 use crate::Subnet;
 
 /// A subnet has 49,151 LIDs, and so fewer nodes. Only nodes that make up answers reach these.
-const MOST_NODES: usize = 100_000;
-const MOST_PORTS: usize = 1_000_000;
+const MAX_NODES: usize = 100_000;
+const MAX_PORTS: usize = 1_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -42,12 +42,12 @@ pub enum DiscoverError {
          --m-key"
     )]
     NoOrigin(Failure),
-    #[error("the subnet claims more than {MOST_NODES} nodes or {MOST_PORTS} ports")]
+    #[error("the subnet claims more than {MAX_NODES} nodes or {MAX_PORTS} ports")]
     TooLarge,
 }
 
 pub fn discover(client: &mut Client, detail: Detail) -> Result<Subnet, DiscoverError> {
-    let local = client.ask_one(NodeInfo::get(Route::HERE))?.map_err(DiscoverError::NoOrigin)?;
+    let local = client.ask_one(NodeInfo::get(DrPath::HERE))?.map_err(DiscoverError::NoOrigin)?;
     let mut walker = Walker {
         client,
         detail,
@@ -88,7 +88,7 @@ impl Walker<'_> {
     fn ask_about<A: Attribute>(
         &mut self,
         ports: impl IntoIterator<Item = PortId>,
-        query: impl Fn(Route, PortId) -> Query<A>,
+        query: impl Fn(DrPath, PortId) -> Query<A>,
     ) -> io::Result<Vec<Answer<PortId, A>>> {
         let ask = |port| Some((port, query(self.subnet.route_to(port)?, port)));
         self.client.ask(ports.into_iter().filter_map(ask))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mad::wire::{ForwardingBlock, LinkBits, PortInfo, Status, VendorPortInfo};
-use mad::{Client, Failure, Route};
+use mad::{Client, DrPath, Failure};
 use model::LinkSpeed::*;
 use model::{Lid, PhysicalState, PortNum, PortState};
 use sim::Subnet;
@@ -17,7 +17,7 @@ fn set(
     port: u8,
     change: impl Fn(PortInfo) -> PortInfo,
 ) -> Result<(), Failure> {
-    let leaf = Route::new(LEAF1).unwrap();
+    let leaf = DrPath::new(LEAF1).unwrap();
     let [owner, info] =
         [0, port].map(|n| client.ask_one(PortInfo::get(leaf, PortNum(n))).unwrap().unwrap());
     client.ask_one(change(info.unchanged()).set(leaf, PortNum(port), &owner)).unwrap().map(drop)
@@ -49,7 +49,7 @@ fn new_masks_take_effect_when_the_link_retrains() {
     set(&mut client, 5, |info| PortInfo { extended_enabled: none, ..retrain(info) }).unwrap();
     assert_eq!(rate_once_settled(&mut client, "spine1:1").unwrap(), "4xFDR10");
 
-    let no_fdr10 = VendorPortInfo::enable_fdr10(Route::new(LEAF1).unwrap(), PortNum(5), false);
+    let no_fdr10 = VendorPortInfo::enable_fdr10(DrPath::new(LEAF1).unwrap(), PortNum(5), false);
     client.ask_one(no_fdr10).unwrap().unwrap();
     set(&mut client, 5, retrain).unwrap();
     assert_eq!(rate_once_settled(&mut client, "spine1:1").unwrap(), "4xQDR");
@@ -73,7 +73,7 @@ fn disabling_the_way_in_loses_the_reply() {
 fn routes_go_round_a_disabled_link_while_a_manager_runs() {
     let exits = |client: &mut Client| {
         let block =
-            ForwardingBlock::get(Route::new(LEAF1).unwrap(), ForwardingBlock::number_for(Lid(2)));
+            ForwardingBlock::get(DrPath::new(LEAF1).unwrap(), ForwardingBlock::number_for(Lid(2)));
         let block = client.ask_one(block).unwrap().unwrap();
         [2, 5, 6, 60].map(|lid| block.port_for(Lid(lid)).map(|port| port.0))
     };

@@ -173,7 +173,7 @@ fn an_m_key_opens_the_subnet_and_shows_nowhere() {
     let fabric = discover(&mut client);
     assert_eq!(fabric.nodes.len(), 12);
     let info =
-        client.ask_one(mad::wire::PortInfo::get(mad::Route::HERE, PortNum(1))).unwrap().unwrap();
+        client.ask_one(mad::wire::PortInfo::get(mad::DrPath::HERE, PortNum(1))).unwrap().unwrap();
     assert_eq!(info.m_key, MKey::new(KEY));
     let shown = format!(
         "{:?} {:x?}",

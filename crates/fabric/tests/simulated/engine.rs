@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use mad::wire::{NodeInfo, PortCounters, PortInfo, Status};
-use mad::{Client, Failure, Route, Settings, Target, Transport};
+use mad::{Client, DrPath, Failure, Settings, Target, Transport};
 use model::{Counter, Lid, PortNum};
 use sim::{Faults, Faulty, Recorded, Subnet};
 
@@ -45,7 +45,7 @@ fn the_window_and_the_bound_per_node_hold() {
 
     let settings = Settings { smp_window: 64, ..Settings::default() };
     let mut client = Client::new(Recorded::new(managed()), settings);
-    client.ask((0..50).map(|n| (n, NodeInfo::get(Route::HERE)))).unwrap();
+    client.ask((0..50).map(|n| (n, NodeInfo::get(DrPath::HERE)))).unwrap();
     assert_eq!(longest_burst(&client.transport), 2);
 }
 
@@ -72,16 +72,16 @@ fn dead_nodes_do_not_close_the_window() {
 #[test]
 fn a_silent_node_is_given_up() {
     let mut client = client(managed());
-    let nowhere = Route::new(&[1, 99]).unwrap();
+    let nowhere = DrPath::new(&[1, 99]).unwrap();
     let answers = client.ask((0..200).map(|n| (n, PortInfo::get(nowhere, PortNum(n))))).unwrap();
-    assert!(answers.iter().all(|answer| answer.result == Err(Failure::Silent)));
+    assert!(answers.iter().all(|answer| answer.result == Err(Failure::Timeout)));
     assert!(client.tally().sent < 20);
 }
 
 #[test]
 fn a_node_that_stays_busy_is_asked_slowly_and_not_for_ever() {
     let mut client = client(Faulty::new(managed(), Faults { busy: 1.0, ..Faults::default() }));
-    assert_eq!(client.ask_one(NodeInfo::get(Route::HERE)).unwrap(), Err(Failure::Busy));
+    assert_eq!(client.ask_one(NodeInfo::get(DrPath::HERE)).unwrap(), Err(Failure::Busy));
     assert_eq!(client.tally().sent, 6);
     assert!(client.transport.now() > Duration::from_millis(500));
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use model::Text;
 use rustix::fs::{Mode, OFlags};
-use shim::record::{FILE_PREFIX, MOST_HANDLES, Qp, Record};
+use shim::record::{FILE_PREFIX, MAX_HANDLES, Qp, Record};
 
 use crate::SysDir;
 
@@ -54,6 +54,6 @@ fn content(descriptor: &Path) -> Option<Vec<u8>> {
     let file = File::from(rustix::fs::open(descriptor, flags, Mode::empty()).ok()?);
     file.metadata().ok().filter(|found| found.is_file())?;
     let mut bytes = Vec::new();
-    file.take(u64::from(MOST_HANDLES) * Record::SIZE as u64).read_to_end(&mut bytes).ok()?;
+    file.take(u64::from(MAX_HANDLES) * Record::SIZE as u64).read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }

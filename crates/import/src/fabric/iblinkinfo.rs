@@ -10,7 +10,7 @@ use super::listing::{Listing, Mention};
 use super::scan::{Scan, name, records};
 
 /// No adapter has more ports, and no switch fewer than twice as many.
-pub(super) const MOST_ADAPTER_PORTS: u8 = 4;
+pub(super) const MAX_ADAPTER_PORTS: u8 = 4;
 
 pub fn read(text: &str) -> Option<Fabric> {
     let mut reader = Reader::default();
@@ -85,13 +85,13 @@ fn tell_kinds(listing: &mut Listing) {
         numbers.entry(address(port)).or_default().push(port.number.0);
     }
     numbers.values_mut().for_each(Vec::dedup);
-    let first_ports = Vec::from_iter(1..=2 * MOST_ADAPTER_PORTS);
+    let first_ports = Vec::from_iter(1..=2 * MAX_ADAPTER_PORTS);
     let is_whole = numbers.values().any(|numbers| numbers.starts_with(&first_ports));
 
     let kind_of = |port: &Port| {
         let listed = numbers.get(&address(port));
         let has_several = listed.is_some_and(|all| all.iter().take(2).any(|n| *n != port.number.0));
-        if has_several || port.number.0 > MOST_ADAPTER_PORTS {
+        if has_several || port.number.0 > MAX_ADAPTER_PORTS {
             Some(NodeKind::Switch)
         } else {
             (is_whole && listed.is_some() && port.guid.is_some()).then_some(NodeKind::Ca)

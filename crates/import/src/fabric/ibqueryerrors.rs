@@ -8,7 +8,7 @@
 use model::fabric::{Node, NodeKind, Port};
 use model::{Counters, Fabric, PortNum};
 
-use super::iblinkinfo::MOST_ADAPTER_PORTS;
+use super::iblinkinfo::MAX_ADAPTER_PORTS;
 use super::link_line;
 use super::listing::Listing;
 use super::perfquery::counter_named;
@@ -65,7 +65,7 @@ impl Reader {
             self.listing.nodes.push(Node::default());
         }
         let node = self.listing.nodes.last_mut()?;
-        if number.is_none_or(|number| !(1..=MOST_ADAPTER_PORTS).contains(&number.0)) {
+        if number.is_none_or(|number| !(1..=MAX_ADAPTER_PORTS).contains(&number.0)) {
             node.kind = node.kind.or(Some(NodeKind::Switch));
         }
         let port_guid = (node.guid.is_none() || node.is_switch()).then_some(guid);

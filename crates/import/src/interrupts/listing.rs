@@ -7,7 +7,7 @@ use model::{CpuSet, PciAddress};
 
 use crate::{Error, Paste};
 
-const MOST_ROWS: usize = 65_536;
+const MAX_ROWS: usize = 65_536;
 /// Words between the counts and the name, as in `Hyper-V PCIe MSI 134217728-edge`.
 const LONGEST_CHIP: usize = 5;
 const LONGEST_NAME: usize = 16;
@@ -61,7 +61,7 @@ impl Listing {
                         earlier.irq.name
                     )));
                 }
-                if rows.len() > MOST_ROWS {
+                if rows.len() > MAX_ROWS {
                     return Err(Error::Ambiguous("it lists more than 65,536 IRQs".into()));
                 }
             }

@@ -25,7 +25,7 @@ const CLASSES: &[(&str, u16)] = &[
 const FIRST_FIELDS: &[&str] = &["subsystem:", "control:", "flags:", "devicename:", "00:"];
 
 /// More than any heading has, however it was wrapped.
-const MOST_WORDS: usize = 40;
+const MAX_WORDS: usize = 40;
 
 /// Reads a heading whose first word has been taken. `lspci -PP` puts the path before the address.
 pub fn read(first: &str, words: &mut Words) -> Option<PciDevice> {
@@ -59,7 +59,7 @@ fn unwrapped(words: &mut Words) -> String {
     let mut parts = Vec::new();
     let mut own_line = None;
     let mut open_brackets = 0;
-    while let Some(word) = ahead.peek().filter(|_| parts.len() < MOST_WORDS) {
+    while let Some(word) = ahead.peek().filter(|_| parts.len() < MAX_WORDS) {
         let before = ahead;
         ahead.next();
         if ahead.opened_line() {

@@ -53,7 +53,7 @@ impl Default for Settings {
 pub enum Failure {
     /// No attempt at a Get was answered, or the query was not sent because its node is silent.
     #[error("no answer")]
-    Silent,
+    Timeout,
     /// A Set was sent once and no reply came. It may have taken effect; read back to know.
     #[error("no reply to a change, which may or may not have been made")]
     Unconfirmed,
@@ -67,7 +67,7 @@ pub enum Failure {
 
 /// Counts of MADs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct Stats {
     pub sent: u64,
     pub lost: u64,
     /// Late, duplicate and malformed replies.
@@ -108,7 +108,7 @@ pub(crate) struct Engine {
     last_transaction: u32,
     finished: VecDeque<(Ticket, Result<Mad, Failure>)>,
     pub redirections: BTreeMap<Lid, Address>,
-    pub tally: Tally,
+    pub tally: Stats,
 }
 
 impl Engine {
@@ -124,7 +124,7 @@ impl Engine {
             last_transaction: 0,
             finished: VecDeque::new(),
             redirections: BTreeMap::new(),
-            tally: Tally::default(),
+            tally: Stats::default(),
         }
     }
 
@@ -249,11 +249,11 @@ impl Engine {
         }
         match job.request.method {
             Method::Set => self.finished.push_back((ticket, Err(Failure::Unconfirmed))),
-            _ => self.retry(ticket, Failure::Silent),
+            _ => self.retry(ticket, Failure::Timeout),
         }
         if losses >= LOSSES_OF_A_DEAD_NODE {
             let abandoned = self.queues.abandon_node(ticket).into_iter();
-            self.finished.extend(abandoned.map(|ticket| (ticket, Err(Failure::Silent))));
+            self.finished.extend(abandoned.map(|ticket| (ticket, Err(Failure::Timeout))));
         }
     }
 
@@ -267,7 +267,7 @@ impl Engine {
 
     fn address_of(&self, request: &Request) -> Address {
         match (request.target, request.class) {
-            (Target::Route(_), _) => Address::subnet_agent(PERMISSIVE_LID),
+            (Target::DrPath(_), _) => Address::subnet_agent(PERMISSIVE_LID),
             (Target::Lid(lid), Class::Performance) => {
                 self.redirections.get(&lid).copied().unwrap_or(Address::general_agent(lid))
             }

@@ -5,7 +5,7 @@ use std::fmt;
 use model::Lid;
 
 use super::layout::Field;
-use super::{Attribute, Data, Route};
+use super::{Attribute, Data, DrPath};
 
 /// The LID of an SMP that is directed all the way.
 pub(crate) const PERMISSIVE_LID: Lid = Lid(0xffff);
@@ -134,11 +134,11 @@ impl Mad {
     }
 
     /// The way out of a directed-route SMP; `None` if it claims more hops than there can be.
-    pub fn route(&self) -> Option<Route> {
-        Route::new(self.0[INITIAL_PATH + 1..].get(..self.header().hop_count.into())?)
+    pub fn route(&self) -> Option<DrPath> {
+        DrPath::new(self.0[INITIAL_PATH + 1..].get(..self.header().hop_count.into())?)
     }
 
-    pub fn set_route(&mut self, route: &Route) {
+    pub fn set_route(&mut self, route: &DrPath) {
         let hops = route.hops();
         self.set_header(&Header { hop_count: hops.len() as u8, ..self.header() });
         // DrSLID and DrDLID: neither end of the way is routed by LID.

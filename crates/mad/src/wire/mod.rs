@@ -4,21 +4,21 @@
 mod layout;
 
 mod counters;
+mod dr_path;
 mod header;
 mod node;
 mod port;
-mod route;
 mod speeds;
 
 pub use counters::{
     Capabilities, ClassPortInfo, CounterAttribute, PortCounters, PortCountersExtended,
 };
+pub use dr_path::DrPath;
 pub(crate) use header::PERMISSIVE_LID;
 pub use header::{Class, Header, MKey, Mad, Method, Status};
 pub use layout::Hidden;
 pub use node::{ForwardingBlock, NodeDescription, NodeInfo, SmInfo, SwitchInfo};
 pub use port::{PortInfo, VendorPortInfo};
-pub use route::Route;
 pub use speeds::LinkBits;
 
 /// The part of a MAD that follows its headers. SMPs use the first 64 bytes.

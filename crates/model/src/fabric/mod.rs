@@ -7,10 +7,10 @@ mod link;
 mod merge;
 mod names;
 mod node;
+mod path_trace;
 mod policy;
 mod port;
 mod select;
-mod trip;
 mod walk;
 
 use std::ops::{Index, IndexMut};
@@ -23,10 +23,10 @@ pub use link::{End, Link};
 pub use merge::Assembly;
 pub use names::Names;
 pub use node::{Node, NodeKind};
+pub use path_trace::{Ending, OneWay, Pair, PathTrace, PathTraceError, Routing, Terminal};
 pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
 pub use select::SelectError;
-pub use trip::{Ending, Leg, Pair, Routing, Terminal, Trip, TripError};
 pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};
 
 use crate::PortNum;

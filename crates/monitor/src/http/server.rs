@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 /// Past this many, the oldest is closed. It leaves room under the usual limit of 1,024 files.
-const MOST_CONNECTIONS: usize = 512;
+const MAX_CONNECTIONS: usize = 512;
 const LARGEST_REQUEST: usize = 16 << 10;
 /// For the head of a request, and so also for an idle connection.
 const TIME_TO_ASK: Duration = Duration::from_secs(10);
@@ -33,7 +33,7 @@ pub async fn serve(listener: TcpListener, router: Router) {
             continue;
         };
         connections.retain(|connection| !connection.is_finished());
-        if connections.len() >= MOST_CONNECTIONS {
+        if connections.len() >= MAX_CONNECTIONS {
             connections.pop_front().inspect(JoinHandle::abort);
         }
         connections.push_back(tokio::spawn(converse(stream, router.clone())));

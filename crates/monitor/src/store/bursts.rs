@@ -14,7 +14,7 @@ use super::{Result, Store, signed, time};
 const PAUSE: SignedDuration = SignedDuration::from_hours(1);
 /// Past this many, those that ended longest ago are dropped.
 const MOST: i64 = 200_000;
-const MOST_LISTED: usize = 200;
+const MAX_LISTED: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Burst {
@@ -65,7 +65,7 @@ impl Store {
              ORDER BY last_at DESC LIMIT ?",
         )?;
         let bursts =
-            query.query_and_then(params![signed(port.guid), port.port.0, MOST_LISTED], |row| {
+            query.query_and_then(params![signed(port.guid), port.port.0, MAX_LISTED], |row| {
                 let (first_at, last_at) = (time(row.get(1)?)?, time(row.get(2)?)?);
                 Ok(Burst { counter: row.get(0)?, first_at, last_at, count: row.get(3)? })
             })?;

@@ -11,7 +11,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
 use super::{Result, Store, damaged, signed, time};
-use crate::{Account, Ledger};
+use crate::{FabricTotals, PortTotals};
 
 /// For each level, the milliseconds between its sweeps and how many are kept: every sweep for 60
 /// sweeps, one in five minutes for four hours, and one in two hours for a week.
@@ -33,9 +33,9 @@ struct Totals {
     errors: Option<u64>,
 }
 
-impl From<&Account> for Totals {
+impl From<&PortTotals> for Totals {
     /// A counter that is stuck would be drawn as a port that stands still.
-    fn from(account: &Account) -> Self {
+    fn from(account: &PortTotals) -> Self {
         let moving = |c| account.totals.get(c).filter(|_| !account.shown.saturated().contains(c));
         Self {
             sent: moving(Counter::XmitData),
@@ -57,7 +57,7 @@ pub struct Point {
     pub errors: Option<u64>,
 }
 
-pub fn save(database: &Connection, ledger: &Ledger) -> Result<()> {
+pub fn save(database: &Connection, ledger: &FabricTotals) -> Result<()> {
     let now = ledger.now.as_millisecond();
     let latest = "SELECT at FROM sweeps ORDER BY id DESC LIMIT 1";
     let latest: Option<i64> = database.query_row(latest, [], |row| row.get(0)).optional()?;

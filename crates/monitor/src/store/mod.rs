@@ -19,7 +19,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 use rustix::fs::{FlockOperation, flock};
 
-use crate::{Event, Ledger};
+use crate::{Event, FabricTotals};
 
 pub use bursts::Burst;
 pub use events::About;
@@ -145,12 +145,13 @@ impl Store {
     }
 
     /// The totals, and the fabric as it was last seen.
-    pub(crate) fn load(&self) -> Result<(Ledger, Fabric)> {
-        let ledger = Ledger { books: totals::load(&self.database)?, ..Ledger::default() };
+    pub(crate) fn load(&self) -> Result<(FabricTotals, Fabric)> {
+        let ledger =
+            FabricTotals { books: totals::load(&self.database)?, ..FabricTotals::default() };
         Ok((ledger, events::load_topology(&self.database)?))
     }
 
-    pub(crate) fn save(&mut self, ledger: &Ledger, unsaved: &Unsaved) -> Result<()> {
+    pub(crate) fn save(&mut self, ledger: &FabricTotals, unsaved: &Unsaved) -> Result<()> {
         let transaction = self.database.transaction()?;
         // A temporary store is never loaded.
         if self.folder.is_some() {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Result, damaged, guid, signed, time};
 use crate::account::set;
 use crate::ledger::Books;
-use crate::{Account, Book, Ledger};
+use crate::{FabricTotals, NodeTotals, PortTotals};
 
 /// Sets have a bit for each [`Counter`], in the order of its declaration.
 #[derive(Serialize, Deserialize)]
@@ -25,9 +25,9 @@ struct StoredAccount {
     counts: Vec<(u64, u64)>,
 }
 
-impl From<&Account> for StoredAccount {
-    fn from(account: &Account) -> Self {
-        let Account { totals, shown, .. } = account;
+impl From<&PortTotals> for StoredAccount {
+    fn from(account: &PortTotals) -> Self {
+        let PortTotals { totals, shown, .. } = account;
         let counts = totals.iter().zip(shown.iter());
         Self {
             port: account.port.0,
@@ -44,13 +44,13 @@ impl From<&Account> for StoredAccount {
 }
 
 impl StoredAccount {
-    fn restored(self) -> Result<Account> {
+    fn restored(self) -> Result<PortTotals> {
         let counters = EnumSet::<Counter>::from_u32_truncated;
-        let mut account = Account {
+        let mut account = PortTotals {
             port: PortNum(self.port),
             since: time(self.since)?,
             extended: counters(self.extended),
-            ..Account::default()
+            ..PortTotals::default()
         };
         for (counter, (total, ahead)) in counters(self.known).iter().zip(self.counts) {
             set(&mut account.totals, counter, total, counters(self.lower_bounds));
@@ -60,7 +60,7 @@ impl StoredAccount {
     }
 }
 
-pub fn save(database: &Connection, ledger: &Ledger) -> Result<()> {
+pub fn save(database: &Connection, ledger: &FabricTotals) -> Result<()> {
     let mut put = database.prepare_cached("REPLACE INTO nodes VALUES (?, ?, ?, ?, ?)")?;
     for guid in &ledger.unsaved {
         let Some(book) = ledger.book(*guid) else {
@@ -84,7 +84,7 @@ pub fn load(database: &Connection) -> Result<Books> {
     let books = all.query_and_then([], |row| {
         let accounts: Vec<StoredAccount> =
             postcard::from_bytes(&row.get::<_, Vec<u8>>(4)?).map_err(damaged)?;
-        let book = Book {
+        let book = NodeTotals {
             name: row.get::<_, String>(1)?.into(),
             kind: row.get::<_, Option<String>>(2)?.and_then(|kind| kind.parse().ok()),
             left_at: row.get::<_, Option<i64>>(3)?.map(time).transpose()?,

@@ -12,7 +12,7 @@ use model::{Counter, Lid};
 use rustc_hash::FxHashMap;
 
 use super::{Identity, Target, Wire};
-use crate::{Account, Cost, Ledger};
+use crate::{Cost, FabricTotals, PortTotals};
 
 /// Few enough to keep the time from a port's reading to its clear short.
 const PORTS_AT_A_TIME: usize = 256;
@@ -20,10 +20,10 @@ const PORTS_AT_A_TIME: usize = 256;
 impl<T: Transport + 'static> Wire<T> {
     pub(super) fn clear_nearly_full(
         &mut self,
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         cost: &mut Cost,
     ) -> io::Result<usize> {
-        let is_due = |account: &Account| account.is_read && !account.nearly_full().is_empty();
+        let is_due = |account: &PortTotals| account.is_read && !account.nearly_full().is_empty();
         let due = self.targets.iter().filter(|t| ledger.account(t.key).is_some_and(is_due));
         let mut cleared = 0;
         for batch in Vec::from_iter(due.copied()).chunks(PORTS_AT_A_TIME) {
@@ -52,7 +52,7 @@ impl<T: Transport + 'static> Wire<T> {
     fn read_again(
         &mut self,
         targets: &[Target],
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         cost: &mut Cost,
     ) -> io::Result<FxHashMap<Lid, Identity>> {
         for target in targets {

@@ -18,11 +18,11 @@ use checks::FabricPort;
 use fabric::{CounterReader, Detail, Reading, Subnet, TraceError, Tracer};
 use itertools::Itertools;
 use mad::{Address, Client, Transport};
-use model::fabric::{Node, PortId, Trip};
+use model::fabric::{Node, PathTrace, PortId};
 use model::{Counter, Counters, Fabric, Lid, PortState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Cost, Ledger, Settings, Source, SweepError};
+use crate::{Cost, FabricTotals, Settings, Source, SweepError};
 use notice::Identity;
 
 pub use stoppable::Stoppable;
@@ -87,7 +87,7 @@ impl<T: Transport + 'static> Wire<T> {
 
     fn walk(
         &mut self,
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> Result<(), SweepError> {
@@ -139,11 +139,11 @@ impl<T: Transport + 'static> Wire<T> {
         &mut self,
         targets: &[Target],
         readings: &[Reading],
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         cost: &mut Cost,
     ) -> io::Result<FxHashMap<Lid, Identity>> {
         let doubts = self.rediscovering(cost, |wire| wire.check_identities(targets))?;
-        let unanswered = Reading { failure: Some(mad::Failure::Silent), ..Reading::default() };
+        let unanswered = Reading { failure: Some(mad::Failure::Timeout), ..Reading::default() };
         let mut rest = readings;
         for node in by_lid(targets) {
             let doubt = doubts.get(&node[0].lid);
@@ -160,7 +160,7 @@ impl<T: Transport + 'static> Wire<T> {
 
     fn sweep(
         &mut self,
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> Result<(), SweepError> {
@@ -222,7 +222,7 @@ impl<T: Transport + 'static> Source for Wire<T> {
 
     fn read(
         &mut self,
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> Result<Arc<Fabric>, SweepError> {
@@ -230,7 +230,7 @@ impl<T: Transport + 'static> Source for Wire<T> {
         Ok(self.fabric.clone())
     }
 
-    fn clear(&mut self, ledger: &mut Ledger, cost: &mut Cost) -> Result<usize, SweepError> {
+    fn clear(&mut self, ledger: &mut FabricTotals, cost: &mut Cost) -> Result<usize, SweepError> {
         Ok(self.counting(cost, |wire, cost| wire.clear_nearly_full(ledger, cost))?)
     }
 
@@ -243,7 +243,12 @@ impl<T: Transport + 'static> Source for Wire<T> {
         Some(self.client.redirections())
     }
 
-    fn trace(&mut self, fabric: &Fabric, from: &str, to: &str) -> Option<Result<Trip, TraceError>> {
+    fn trace(
+        &mut self,
+        fabric: &Fabric,
+        from: &str,
+        to: &str,
+    ) -> Option<Result<PathTrace, TraceError>> {
         Some(self.tracer.trace(&mut self.client, fabric, from, to))
     }
 

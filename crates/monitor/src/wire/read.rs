@@ -14,7 +14,7 @@ use model::{Counter, Lid, PortNum};
 use rustc_hash::FxHashMap;
 
 use super::{Identity, Target, Wire, by_lid};
-use crate::{Book, Cost, Ledger, Settings};
+use crate::{Cost, FabricTotals, NodeTotals, Settings};
 
 /// A switch's sum is taken on trust for this many sweeps. One port's clear can hide another's rise.
 const SWEEPS_ON_TRUST: usize = 64;
@@ -35,7 +35,7 @@ impl<T: Transport + 'static> Wire<T> {
     pub(super) fn read_ports(
         &mut self,
         mut targets: &[Target],
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> io::Result<FxHashMap<Lid, Identity>> {
@@ -56,7 +56,7 @@ impl<T: Transport + 'static> Wire<T> {
     fn read_batch(
         &mut self,
         targets: &[Target],
-        ledger: &mut Ledger,
+        ledger: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> io::Result<FxHashMap<Lid, Identity>> {
@@ -126,7 +126,7 @@ impl<T: Transport + 'static> Wire<T> {
 
 /// Whether every port was read, and together they show no more than the sum. They show more if
 /// they moved since it was read, or if the switch cannot add.
-fn is_level(book: &Book, sum: &Reading) -> bool {
+fn is_level(book: &NodeTotals, sum: &Reading) -> bool {
     let ports = || book.accounts.iter();
     let together = |counter| ports().filter_map(|port| port.shown.get(counter)).sum::<u64>();
     ports().all(|port| port.is_read && !port.is_silent && port.extended.is_disjoint(events()))

@@ -13,7 +13,7 @@ use model::text::{count, listed};
 
 use super::Options;
 use super::report::Row;
-use crate::render::Table;
+use render::Table;
 
 const NOT_RETRAINED: &str = "No subnet manager runs to make a link active again. Masks are \
                              written, but nothing is retrained.";

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use fabric::Detail;
-use fabric::change::{Care, Journal, LinkChange, Outcome, Plan, Witness};
+use fabric::change::{ApplyOptions, Journal, LinkChange, Outcome, Plan, Witness};
 use mad::Client;
 use model::Fabric;
 use model::fabric::LinkPolicy;
@@ -60,7 +60,7 @@ impl Options {
     pub fn run(
         &self,
         manager: LinkPolicy,
-        planner: impl FnOnce(&Fabric, Care) -> Result<Plan>,
+        planner: impl FnOnce(&Fabric, ApplyOptions) -> Result<Plan>,
     ) -> Result<ExitCode> {
         let mut client = self.access.connect_unless_demo(self.demo)?;
         let mut session = self.session(manager)?;
@@ -85,7 +85,7 @@ impl Options {
         }
         let mut client = self.access.connect_unless_demo(self.demo)?;
         if self.demo {
-            journal = crate::demo::subnet::hold_a_link_back(&mut client)?;
+            journal = demo::subnet::hold_a_link_back(&mut client)?;
         }
         let fabric = self.discover(&mut client)?;
         if self.apply {
@@ -100,8 +100,8 @@ impl Options {
         session.end(None)
     }
 
-    fn care(&self) -> Care {
-        Care { batch: self.batch.into(), wait: self.wait, force: self.force }
+    fn care(&self) -> ApplyOptions {
+        ApplyOptions { batch: self.batch.into(), wait: self.wait, force: self.force }
     }
 
     fn session(&self, manager: LinkPolicy) -> Result<Session<'_>> {

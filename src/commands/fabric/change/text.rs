@@ -6,10 +6,10 @@ use itertools::Itertools;
 use model::text::{count, grouped, listed};
 
 use super::report::{Report, Row};
-use crate::render::{Page, Table, style};
+use render::{Page, Table, style};
 
 /// Text shows this many links of a plan; JSON has them all.
-const MOST_ROWS: usize = 100;
+const MAX_ROWS: usize = 100;
 
 /// The rows from `first` on, and the findings that have not been `shown`.
 pub fn plan(page: &mut Page, report: &Report, first: usize, shown: usize) {
@@ -23,14 +23,14 @@ pub fn plan(page: &mut Page, report: &Report, first: usize, shown: usize) {
     page.simulated(report.simulated && first == 0);
     if !rows.is_empty() {
         let mut table = Table::new(&[">Batch", "Link", "Masks", "Then"]);
-        for row in rows.iter().take(MOST_ROWS) {
+        for row in rows.iter().take(MAX_ROWS) {
             let batch = row.batch.map(|number| number.to_string()).unwrap_or_default();
             table.row([batch, row.link.clone(), mask_changes(row), action(row)]);
         }
         page.gap();
         page.table(&table);
     }
-    if let hidden @ 1.. = rows.len().saturating_sub(MOST_ROWS) {
+    if let hidden @ 1.. = rows.len().saturating_sub(MAX_ROWS) {
         page.paragraph(&format!("  and {} more, which --json lists", grouped(hidden as u64)));
     }
     if !report.hosts_dropped.is_empty() {

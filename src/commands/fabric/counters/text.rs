@@ -7,7 +7,7 @@ use model::text::{bytes, count, grouped};
 use model::{Counter, Counters, Gbps, PortCounters};
 
 use super::report::{Report, Row};
-use crate::render::{Page, Table, style};
+use render::{Page, Table, style};
 
 pub fn render(page: &mut Page, report: &Report, names: &Names, scope: Scope) {
     verdict(page, report);

@@ -7,8 +7,8 @@ use model::text::{count, grouped, listed};
 use super::Listed;
 use super::rows::{CqRow, IrqRow, QpRow};
 use crate::commands::interrupts::select::on_host;
-use crate::commands::interrupts::show::short_name;
-use crate::render::{Page, Table, style};
+use render::irqs::short_name;
+use render::{Page, Table, style};
 
 impl Listed<'_> {
     pub fn write(&self, page: &mut Page, snapshot: &Snapshot, irq: Option<&str>) {

@@ -105,7 +105,7 @@ mod tests {
 
     #[test]
     fn local_vectors_are_those_whose_irqs_are_on_the_adapters_node() {
-        let mut host = crate::demo::snapshot().unwrap().hosts.remove(0);
+        let mut host = demo::snapshot().unwrap().hosts.remove(0);
         for irq in &mut host.interrupts.as_mut().unwrap().adapters[0].irqs[2..15] {
             irq.allowed = "20".parse().ok();
         }

@@ -1,7 +1,7 @@
-//! Ways that do not arrive.
+//! DrPaths that do not arrive.
 
 use itertools::Itertools;
-use model::fabric::{Ending, Leg, Names, PortId, Routing, Terminal, Trip};
+use model::fabric::{Ending, Names, OneWay, PathTrace, PortId, Routing, Terminal};
 use model::{Fabric, Gap, PortState};
 
 use super::super::case::fabric_port;
@@ -27,7 +27,7 @@ rules! {
     }
 }
 
-pub fn judge(fabric: &Fabric, names: &Names, trip: &Trip) -> Judgement {
+pub fn judge(fabric: &Fabric, names: &Names, trip: &PathTrace) -> Judgement {
     let mut judgement = Judgement::default();
     if trip.routing == Routing::Shortest {
         judgement.not_checked.push(no_tables(trip));
@@ -48,7 +48,7 @@ pub fn judge(fabric: &Fabric, names: &Names, trip: &Trip) -> Judgement {
     judgement
 }
 
-fn no_tables(trip: &Trip) -> Gap {
+fn no_tables(trip: &PathTrace) -> Gap {
     let (why, how) = match trip.source.lid.and(trip.destination.lid) {
         Some(_) => (
             "the input has no forwarding tables",
@@ -67,7 +67,7 @@ fn describe(names: &Names, end: Terminal) -> String {
     }
 }
 
-fn finding(fabric: &Fabric, names: &Names, leg: &Leg, to: &str) -> Option<Finding> {
+fn finding(fabric: &Fabric, names: &Names, leg: &OneWay, to: &str) -> Option<Finding> {
     let finding = match leg.ending {
         Ending::Arrived => return None,
         Ending::Loop(switch) => {
@@ -81,7 +81,7 @@ fn finding(fabric: &Fabric, names: &Names, leg: &Leg, to: &str) -> Option<Findin
             let summary = format!("This switch has no route to {to}, so it drops its packets.");
             NO_ROUTE.finding(Error, names.node(switch), summary)
         }
-        Ending::Astray(node) => {
+        Ending::Misrouted(node) => {
             let summary = format!("The tables deliver the packets for {to} to this node instead.");
             NO_ROUTE.finding(Error, names.node(node), summary)
         }

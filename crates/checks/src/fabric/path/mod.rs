@@ -7,7 +7,7 @@ mod pcie;
 use std::collections::HashSet;
 
 use model::bandwidth::Range;
-use model::fabric::{Ending, Leg, LinkPolicy, Names, Routing, Terminal, Trip};
+use model::fabric::{Ending, LinkPolicy, Names, OneWay, PathTrace, Routing, Terminal};
 use model::{Fabric, Gap, Gbps, Guid, Host, Lid, PortNum};
 use serde::Serialize;
 
@@ -78,7 +78,7 @@ pub enum Place {
 
 impl PathReport {
     /// Of `hosts`, those that hold an end of the trip add their PCIe paths; the first to match counts.
-    pub fn of(fabric: &Fabric, hosts: &[Host], trip: &Trip) -> Self {
+    pub fn of(fabric: &Fabric, hosts: &[Host], trip: &PathTrace) -> Self {
         let review = Review::of(fabric, &LinkPolicy::default());
         let names = review.names();
         let dead = trip.legs().filter_map(|leg| match leg.ending {
@@ -146,7 +146,7 @@ impl PathEnd {
 }
 
 impl Direction {
-    fn new(fabric: &Fabric, names: &Names, leg: &Leg, [from, to]: [&PathEnd; 2]) -> Self {
+    fn new(fabric: &Fabric, names: &Names, leg: &OneWay, [from, to]: [&PathEnd; 2]) -> Self {
         let mtu = leg.cables.iter().flatten().filter_map(|port| fabric[*port].mtu).min();
         let hops =
             Vec::from_iter(leg.cables.iter().map(|ends| Hop::new(fabric, names, *ends, mtu)));

@@ -19,7 +19,7 @@ use memory::Memory;
 use crate::Root;
 
 /// Enough nodes for the 2^24 queue pairs that a device can number.
-const MOST_NODES: usize = 1 << 19;
+const MAX_NODES: usize = 1 << 19;
 
 /// Why the kernel's objects cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -155,7 +155,7 @@ impl Walk {
             match entry & 3 {
                 _ if entry <= 4096 => {}
                 0 => found.push(entry),
-                2 if seen.len() < MOST_NODES && seen.insert(entry) => {
+                2 if seen.len() < MAX_NODES && seen.insert(entry) => {
                     let node = self.memory.copy(entry - 2, &[node_slots]);
                     let slots = node.as_ref().and_then(|node| node.bytes(node_slots));
                     waiting.extend(slots.unwrap_or_default().chunks(8).filter_map(memory::number));

@@ -26,7 +26,7 @@ use crate::{Handle, LookupError, StoreError};
 
 /// The version of the JSON. Fields are added, and never changed or removed.
 const FORMAT: u32 = 1;
-const MOST_ITEMS: usize = 1000;
+const MAX_ITEMS: usize = 1000;
 
 pub fn router() -> Router<Handle> {
     Router::new()
@@ -121,7 +121,7 @@ impl From<StoreError> for Refusal {
 
 fn limited(asked: Option<usize>, usual: usize) -> Result<usize, Refusal> {
     match asked.unwrap_or(usual) {
-        limit @ ..=MOST_ITEMS => Ok(limit),
-        _ => Err(Refusal::bad(format!("limit can be {MOST_ITEMS} at most"))),
+        limit @ ..=MAX_ITEMS => Ok(limit),
+        _ => Err(Refusal::bad(format!("limit can be {MAX_ITEMS} at most"))),
     }
 }

@@ -7,7 +7,7 @@ use super::Lines;
 use crate::{Status, View};
 
 /// Each is a series, and one cause can give a finding on every link.
-const MOST_LINK_FINDINGS: usize = 1000;
+const MAX_LINK_FINDINGS: usize = 1000;
 
 pub fn write(lines: &mut Lines, status: &Status, view: &View) {
     lines.heading("ibscope_build_info", "The version, and how the daemon runs.");
@@ -75,7 +75,7 @@ fn write_findings(lines: &mut Lines, view: &View) {
     let places = findings.iter().flat_map(|finding| {
         let links = view.links_of(finding).filter(|_| finding.severity > Severity::Note);
         let has_none = finding.ports.is_empty() || finding.severity == Severity::Note;
-        let links = links.map(Some).take(MOST_LINK_FINDINGS).chain(has_none.then_some(None));
+        let links = links.map(Some).take(MAX_LINK_FINDINGS).chain(has_none.then_some(None));
         links.map(move |link| (finding, link))
     });
     let places = places.unique_by(|(it, link)| (it.id, it.severity, link.map(|link| link.near.id)));

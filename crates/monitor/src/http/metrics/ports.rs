@@ -4,7 +4,7 @@ use model::fabric::{End, Node, NodeId, NodeKind, PortId};
 use model::{Counter, Gbps, Guid, LinkRate};
 
 use super::{Lines, names};
-use crate::{Book, View};
+use crate::{NodeTotals, View};
 
 /// All the series of one name.
 pub struct Family {
@@ -99,7 +99,7 @@ impl Family {
     }
 
     /// Nearly all of a scrape's lines, so they are spared the formatting machinery.
-    fn write_totals(&self, lines: &mut Lines, guid: Guid, book: &Book, counter: Counter) {
+    fn write_totals(&self, lines: &mut Lines, guid: Guid, book: &NodeTotals, counter: Counter) {
         let start = format!("{}{{guid=\"{guid}\",port=\"", self.name);
         let unit = u128::from(counter.bytes_per_count().unwrap_or(1));
         let mut digits = itoa::Buffer::new();

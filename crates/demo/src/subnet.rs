@@ -1,0 +1,68 @@
+//! The demo's subnet: eight hosts under two leaves and two spines, with three bad cables.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use fabric::Detail;
+use fabric::change::{ApplyOptions, Journal, Plan};
+use mad::{Client, Settings};
+use model::fabric::{Force, Link, LinkPolicy};
+use model::{Counter, Fabric, Gbps, LinkRate, LinkSpeed, LinkWidth};
+use sim::Subnet;
+
+use fabric::Depth;
+
+const UPTIME: Duration = Duration::from_secs(3600);
+const BETWEEN_READINGS: Duration = Duration::from_secs(10);
+
+/// The subnet as real discovery sees it over the simulator, counters included.
+pub fn discovered() -> Result<Fabric> {
+    Ok(Depth::Counters(Some(BETWEEN_READINGS)).read(&mut client())?)
+}
+
+/// A client on node01 of the running subnet. Its clock moves only when the client waits.
+pub fn client() -> Client<Subnet> {
+    let mut subnet = Subnet::fat_tree(2, 2, 4);
+    plant_faults(&mut subnet);
+    subnet.start_manager();
+    run_a_job(&mut subnet);
+    subnet.pass(UPTIME);
+    Client::new(subnet, Settings::default())
+}
+
+/// Limits leaf1:5 to EDR, so that there is something to undo.
+pub fn hold_a_link_back(client: &mut Client) -> Result<Journal> {
+    let fabric = fabric::discover(client, Detail::Masks)?.fabric;
+    let (leaf, port) = fabric.select_one("leaf1:5")?;
+    let is_it =
+        |link: &Link| link.ends().any(|end| (end.id.node, Some(end.id.port)) == (leaf, port));
+    let speed_ext = Force::Only(LinkSpeed::Fdr | LinkSpeed::Edr);
+    let (policy, care) =
+        (LinkPolicy { speed_ext, ..LinkPolicy::LEAVE_ALONE }, ApplyOptions::default());
+    let plan = Plan::enforce(&fabric, &policy, is_it, care);
+    let mut journal = Journal::default();
+    fabric::change::apply(client, &fabric, &plan, care, Journal::default(), &mut journal)?;
+    Ok(journal)
+}
+
+fn plant_faults(subnet: &mut Subnet) {
+    // Two lanes of this cable have failed.
+    let narrow = subnet.port("leaf1:6");
+    subnet[narrow].cable_carries = Some(LinkRate { width: LinkWidth::X2, speed: LinkSpeed::Hdr });
+    subnet.retrain(narrow);
+
+    // Someone turned HDR off here and never retrained the link.
+    subnet["leaf2:6"].enabled.speeds -= LinkSpeed::Hdr;
+
+    let noisy = subnet.port("leaf2:5");
+    subnet.keep_counting(noisy, Counter::SymbolErrors, 4.0);
+}
+
+/// Each host sends 20 Gb/s to one under the other leaf, which spreads evenly over the spines.
+fn run_a_job(subnet: &mut Subnet) {
+    for port in Vec::from_iter(subnet.ports()) {
+        let Some(peer) = subnet[port].peer() else { continue };
+        let between_switches = subnet[port.node].is_switch() && subnet[peer.node].is_switch();
+        subnet.carry(port, Gbps(if between_switches { 40.0 } else { 20.0 }));
+    }
+}

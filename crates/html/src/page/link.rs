@@ -1,0 +1,121 @@
+//! One link: both ends, their masks and counters, and its history.
+
+use checks::fabric::fabric_port;
+use itertools::Itertools;
+use maud::{Markup, html};
+use model::fabric::{End, Masks};
+use model::text::{bytes, grouped};
+use model::{Counter, Counters};
+use monitor::{About, Activity, Load, link_id, ordered_ends};
+
+use super::parts::{ago, percent, rate};
+use super::{Asked, PageState, Screen};
+use render::Table;
+
+const CHARTS: [(&str, &str); 3] = [
+    ("traffic", "Traffic, in Gb/s"),
+    ("errors", "Errors a second"),
+    ("waiting", "Waiting, in ticks a second"),
+];
+const MAX_BURSTS: usize = 10;
+
+pub fn show(sight: &PageState, asked: &Asked) -> Screen {
+    let link = match sight.view.find_port(&asked.port) {
+        Ok(id) => sight.view.fabric().link(id),
+        Err(error) => return Screen::not_found(error),
+    };
+    let (name, ends) = (sight.names.link(link.near.id), ordered_ends(&link).collect_vec());
+    let content = html! {
+        h1 { (name) }
+        p {
+            (sight.health(link.ends())) " · " (rate(&link))
+            @if link.rate().is_some() { " · " (percent(Load::of(sight.view, &link).used)) " used" }
+        }
+        (sight.findings(sight.view.findings_of(link.ends())))
+        div.beside {
+            @if let Some(id) = link_id(&link) {
+                section #history .card data-history={ "api/v1/history?port=" (id) } {
+                    @for (shows, title) in CHARTS {
+                        h3 { (title) }
+                        div.chart id=(shows) data-shows=(shows) role="img" aria-label=(title) {}
+                    }
+                }
+            }
+            section.card { (sides(sight, &ends)) }
+        }
+        (bursts(sight, &ends))
+        // The switch's end stays while hosts are moved and replaced.
+        @if let Some(port) = fabric_port(link.switch_end()) { (sight.events(About::Port(port))) }
+    };
+    Screen::new(name, content)
+}
+
+fn sides(sight: &PageState, ends: &[End]) -> Markup {
+    let row = |label: &str, value: &dyn Fn(End) -> Option<String>| {
+        html! { tr { th scope="row" { (label) } @for end in ends { td { (Table::cell(value(*end))) } } } }
+    };
+    let totals = |end: End| sight.view.account_of(end).map(|account| account.totals);
+    let is_counted =
+        |counter| ends.iter().any(|end| totals(*end).and_then(|t| t.get(counter)) > Some(0));
+    let counted = Counter::errors() | Counter::XmitWait | Counter::XmitData | Counter::RcvData;
+    let activity = |end: End| Activity::of(sight.view, end);
+    html! {
+        table.sides {
+            thead { tr { td {} @for end in ends { th { (sight.node(end.id.node)) ":" (end.id.port) } } } }
+            (row("State", &|end| Some(format!("{}, {}", end.port.state?, end.port.physical_state?))))
+            (row("LID", &|end| Some(end.node.lid(end.id.port)?.to_string())))
+            (row("Runs at", &|end| Some(end.port.rate()?.to_string())))
+            (row("Widths enabled", &|end| end.port.enabled.map(widths)))
+            (row("Widths supported", &|end| end.port.supported.map(widths)))
+            (row("Speeds enabled", &|end| end.port.enabled.map(speeds)))
+            (row("Speeds supported", &|end| end.port.supported.map(speeds)))
+            (row("MTU", &|end| Some(end.port.mtu?.to_string())))
+            (row("Sends now", &|end| Some(activity(end).transmit_gbps?.to_string())))
+            @for counter in counted.iter().filter(|counter| is_counted(*counter)) {
+                (row(counter.name(), &|end| total(&totals(end)?, counter)))
+            }
+        }
+        p.quiet { "Counters that are zero at both ends are left out. ? is unknown." }
+    }
+}
+
+fn widths(masks: Masks) -> String {
+    masks.widths.iter().join(" ")
+}
+
+fn speeds(masks: Masks) -> String {
+    masks.speeds.iter().join(" ")
+}
+
+fn total(totals: &Counters, counter: Counter) -> Option<String> {
+    let count = totals.get(counter)?;
+    let in_bytes = counter.bytes_per_count().map(|unit| bytes(count as f64 * unit as f64));
+    let bound = if totals.saturated().contains(counter) { "at least " } else { "" };
+    Some(format!("{bound}{}", in_bytes.unwrap_or_else(|| grouped(count))))
+}
+
+/// When each counter began to rise, which outlasts the charts' history.
+fn bursts(sight: &PageState, ends: &[End]) -> Markup {
+    let of_end = |end: &End| Some((end.id, sight.daemon.bursts(fabric_port(*end)?).ok()?));
+    let all =
+        ends.iter().filter_map(of_end).flat_map(|(id, all)| all.into_iter().map(move |b| (id, b)));
+    let latest = all.k_largest_by_key(MAX_BURSTS, |(_, burst)| burst.last_at).collect_vec();
+    html! {
+        @if !latest.is_empty() {
+            h2 { "When errors rose" }
+            div.card { table {
+                thead { tr { th { "Port" } th { "Counter" } th { "From" } th { "Until" } th.number { "By" } } }
+                @for (port, burst) in latest {
+                    @let counter = Counter::all().iter().find(|known| known.key() == burst.counter);
+                    tr {
+                        td { (sight.names.port(port)) }
+                        td { (counter.map_or(&*burst.counter, |counter| counter.name())) }
+                        td { (ago(burst.first_at)) }
+                        td { (ago(burst.last_at)) }
+                        td.number { (grouped(burst.count)) }
+                    }
+                }
+            } }
+        }
+    }
+}

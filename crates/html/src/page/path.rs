@@ -1,0 +1,80 @@
+//! The way between two hosts.
+
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use axum::response::Response;
+use checks::fabric::path::{Direction, Hop, PathReport, Place};
+use maud::{Markup, html};
+use monitor::http::in_turn;
+use monitor::{Handle, PathError};
+
+use super::parts::{link_address, sentence};
+use super::{Asked, PageState, Screen, frame};
+use crate::findings;
+use render::Table;
+
+pub async fn show(State(daemon): State<Handle>, Query(asked): Query<Asked>) -> Response {
+    let traced = match (asked.from.trim(), asked.to.trim()) {
+        ("", _) | (_, "") => None,
+        (from, to) => Some(daemon.path(from, to).await),
+    };
+    let screen = move |sight: &PageState, asked: &Asked| {
+        let content = html! {
+            h1 { "Between two hosts" }
+            (form(&asked.from, &asked.to))
+            @match &traced {
+                None => p.quiet { "Give each as a name or a part of one, a GUID or a LID." },
+                Some(Err(error)) => p.alert role="alert" { (sentence(error)) },
+                Some(Ok(path)) => (ways(sight, path)),
+            }
+        };
+        let is_rationed = matches!(traced, Some(Err(PathError::TooOften)));
+        let status = if is_rationed { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::OK };
+        Screen { status, ..Screen::new("Path", content) }
+    };
+    in_turn(move || frame::around(&daemon, &asked, |sight| screen(sight, &asked))).await
+}
+
+pub fn form(from: &str, to: &str) -> Markup {
+    html! {
+        form #ends .ends action="path" {
+            label { "From" input name="from" value=(from) required; }
+            label { "To" input name="to" value=(to) required; }
+            button { "Show the path" }
+        }
+    }
+}
+
+fn ways(sight: &PageState, path: &PathReport) -> Markup {
+    let (from, to) = (&path.source.name, &path.destination.name);
+    html! {
+        p.conclusion { (path.conclusion()) }
+        h2 { "From " (from) " to " (to) }
+        (hops(sight, &path.there))
+        @if let Some(back) = &path.back { h2 { "And back" } (hops(sight, back)) }
+        @for (place, finding) in path.judgement.findings.iter().enumerate() {
+            (findings::finding(place, finding, None, html! {}))
+        }
+        (findings::not_checked(&path.judgement.not_checked))
+    }
+}
+
+fn hops(sight: &PageState, way: &Direction) -> Markup {
+    let narrowest = way.narrowest.as_ref().filter(|narrowest| narrowest.equals < way.hops.len());
+    let is_narrowest = |hop: &Hop| {
+        narrowest.is_some_and(
+            |it| matches!(&it.place, Place::Link(it) if it.ceiling_gbps == hop.ceiling_gbps),
+        )
+    };
+    let rows = way.hops.iter().filter_map(|hop| {
+        let port = sight.view.find_port(&format!("{}:{}", hop.from.guid?, hop.from.port)).ok()?;
+        let link = sight.view.fabric().link(port);
+        let cells = html! {
+            td { a href=[link_address(&link)] { (hop.from.label) " → " (hop.to.label) } }
+            td { (Table::cell(hop.ceiling_gbps)) @if is_narrowest(hop) { strong { " narrowest" } } }
+            td { (Table::cell(hop.mtu)) }
+        };
+        Some((cells, link))
+    });
+    sight.link_table(&["Hop", "Carries", "MTU"], rows)
+}

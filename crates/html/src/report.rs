@@ -1,0 +1,86 @@
+//! `check --html`: one file that needs nothing else, and runs no script.
+
+use std::collections::HashMap;
+
+use checks::{FabricPort, Finding, Report};
+use maud::{Markup, PreEscaped, html};
+use model::Snapshot;
+use model::fabric::{Link, NodeId};
+use model::text::listed;
+
+use super::map::{self, Lens};
+use super::{Grade, HEALTH, STYLE, Scale, adapters, document, findings};
+use render::adapter_path::AdapterPath;
+
+pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
+    let found = &report.judgement.findings;
+    let hosts = listed(snapshot.hosts.iter().filter_map(|host| host.name.as_ref()), 3);
+    let head = html! {
+        meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+        style { (PreEscaped(STYLE)) }
+    };
+    let body = html! {
+        header.bar {
+            span.brand { "ibscope" }
+            span.quiet {
+                (env!("CARGO_PKG_VERSION"))
+                @if !hosts.is_empty() { " · " (hosts) }
+                @if let Some(at) = snapshot.taken_at { " · " (at.strftime("%F %R UTC").to_string()) }
+            }
+        }
+        main {
+            (findings::verdict(found, healthy, report.simulated))
+            @for (place, finding) in found.iter().enumerate() {
+                (findings::finding(place, finding, None, html! {}))
+            }
+            (adapters::sections(&AdapterPath::all(snapshot, None, |_| true)))
+            @if let Some(fabric) = &snapshot.fabric {
+                h2 { "The fabric" }
+                (map::draw(fabric, &ByFindings::new(found)))
+            }
+            (findings::not_checked(&report.judgement.not_checked))
+        }
+    };
+    document(if hosts.is_empty() { "Report" } else { &hosts }, head, body)
+}
+
+/// A link looks as its gravest finding does, and leads to it.
+struct ByFindings<'a> {
+    findings: &'a [Finding],
+    gravest: HashMap<FabricPort, usize>,
+}
+
+impl<'a> ByFindings<'a> {
+    fn new(findings: &'a [Finding]) -> Self {
+        let mildest_first = findings.iter().enumerate().rev();
+        let ports = mildest_first.flat_map(|(place, f)| f.ports.iter().map(move |p| (*p, place)));
+        Self { findings, gravest: ports.collect() }
+    }
+
+    fn place(&self, link: &Link) -> Option<usize> {
+        let ports = link.ends().filter_map(checks::fabric::fabric_port);
+        ports.filter_map(|port| self.gravest.get(&port).copied()).min()
+    }
+}
+
+impl Lens for ByFindings<'_> {
+    fn scale(&self) -> &'static Scale {
+        &HEALTH
+    }
+
+    fn grade(&self, link: &Link) -> (Grade, u64) {
+        (self.place(link).map(|place| self.findings[place].severity).into(), 0)
+    }
+
+    fn describe(&self, link: &Link) -> String {
+        self.place(link).map_or("nothing found", |place| self.findings[place].id).into()
+    }
+
+    fn address_of_link(&self, link: &Link) -> Option<String> {
+        Some(format!("#finding-{}", self.place(link)? + 1))
+    }
+
+    fn address_of_node(&self, _: NodeId) -> Option<String> {
+        None
+    }
+}

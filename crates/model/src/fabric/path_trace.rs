@@ -1,0 +1,251 @@
+//! The way that packets take between two ports, there and back.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+
+use serde::Serialize;
+
+use super::{Exit, Fabric, NodeId, PortId, SelectError};
+use crate::{Guid, Lid, PortNum, PortState};
+
+/// Where a trip starts or ends: an adapter's port, or a switch's port 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Terminal {
+    /// `None` for a LID that no node in sight has. The tables may still show where it was lost.
+    pub port: Option<PortId>,
+    pub lid: Option<Lid>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Routing {
+    /// The switches' own forwarding tables.
+    Tables,
+    /// One of the shortest ways over the cables. Packets may take another.
+    Shortest,
+}
+
+/// How one direction ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Arrived,
+    /// The switch was reached for the second time.
+    Loop(NodeId),
+    NoRoute(NodeId),
+    /// The tables deliver to this node, which is not the destination.
+    Misrouted(NodeId),
+    /// The way leads out of this port, which carries no traffic or has nothing known behind it.
+    Dead(PortId),
+    /// The switch's table is not known.
+    Unread(NodeId),
+    /// No chain of known cables joins the two.
+    Apart,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OneWay {
+    /// Each cable crossed, from the port that sends to the port that receives.
+    pub cables: Vec<[PortId; 2]>,
+    pub ending: Ending,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PathTrace {
+    pub source: Terminal,
+    pub destination: Terminal,
+    pub routing: Routing,
+    pub there: OneWay,
+    /// `None` if the destination is not in sight.
+    pub back: Option<OneWay>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PathTraceError {
+    #[error(transparent)]
+    Select(#[from] SelectError),
+    #[error("{node} has several ports with a cable; give {node}:{first} or {node}:{second}")]
+    SeveralPorts { node: String, first: PortNum, second: PortNum },
+    #[error("no cable of {0} is known")]
+    NoCable(String),
+    #[error("both ends are {0}; give two different ones")]
+    SameEnds(String),
+}
+
+/// The two ends of a trip, found in a fabric.
+#[derive(Debug, Clone, Copy)]
+pub struct Pair<'a> {
+    fabric: &'a Fabric,
+    source: PortId,
+    terminals: [Terminal; 2],
+}
+
+impl<'a> Pair<'a> {
+    /// Each end is a name, a LID or a GUID, with `:PORT` where an adapter has several.
+    pub fn find(
+        fabric: &'a Fabric,
+        source: &str,
+        destination: &str,
+    ) -> Result<Self, PathTraceError> {
+        let (port, lid) = locate(fabric, source)?;
+        let unseen = destination.parse().ok().filter(|lid: &Lid| lid.is_assigned());
+        let destination = match locate(fabric, destination) {
+            Ok((same, _)) if same == port => {
+                return Err(PathTraceError::SameEnds(fabric.port_name(port)));
+            }
+            Ok((port, lid)) => Terminal { port: Some(port), lid },
+            Err(PathTraceError::Select(SelectError::NoNode(_))) if unseen.is_some() => {
+                Terminal { port: None, lid: unseen }
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(Self {
+            fabric,
+            source: port,
+            terminals: [Terminal { port: Some(port), lid }, destination],
+        })
+    }
+
+    /// By the tables that the fabric holds, or by a shortest way if it holds none.
+    pub fn saved_trip(&self) -> Result<PathTrace, PathTraceError> {
+        let table = |switch: NodeId| self.fabric[switch].forwarding.as_ref();
+        if self.fabric.nodes.iter().all(|node| node.forwarding.is_none()) {
+            return self.known(self.shortest());
+        }
+        let exit = |switch, lid| table(switch).map_or(Exit::Unknown, |table| table.exit(lid));
+        let Ok(trip) = self.follow(|switch, lid| Ok::<_, Infallible>(exit(switch, lid)));
+        trip
+    }
+
+    /// Asks `exit` at each switch on the way. Ends that have no LID yet get a shortest way.
+    pub fn follow<E>(
+        &self,
+        mut exit: impl FnMut(NodeId, Lid) -> Result<Exit, E>,
+    ) -> Result<Result<PathTrace, PathTraceError>, E> {
+        let [source, destination] = self.terminals;
+        let (Some(source_lid), Some(lid)) = (source.lid, destination.lid) else {
+            return Ok(self.known(self.shortest()));
+        };
+        let there = self.leg(self.source, destination.port, |switch| exit(switch, lid))?;
+        let back = destination
+            .port
+            .map(|from| self.leg(from, source.port, |switch| exit(switch, source_lid)))
+            .transpose()?;
+        Ok(self.known(PathTrace { source, destination, routing: Routing::Tables, there, back }))
+    }
+
+    /// A LID out of sight is worth a report only if the tables lead towards it.
+    fn known(&self, trip: PathTrace) -> Result<PathTrace, PathTraceError> {
+        match (trip.destination, trip.there.ending) {
+            (Terminal { port: None, lid: Some(lid) }, Ending::NoRoute(_) | Ending::Apart) => {
+                Err(SelectError::NoNode(lid.to_string()).into())
+            }
+            _ => Ok(trip),
+        }
+    }
+
+    fn leg<E>(
+        &self,
+        from: PortId,
+        to: Option<PortId>,
+        mut exit: impl FnMut(NodeId) -> Result<Exit, E>,
+    ) -> Result<OneWay, E> {
+        let (mut cables, mut here) = (Vec::<[PortId; 2]>::new(), from);
+        let ending = loop {
+            let is_switch = self.fabric[here.node].is_switch();
+            if to.is_some_and(|to| to == here || (is_switch && to.node == here.node)) {
+                break Ending::Arrived;
+            } else if is_switch && cables.iter().any(|[out, _]| out.node == here.node) {
+                break Ending::Loop(here.node);
+            }
+            let port = match is_switch {
+                false if cables.is_empty() => here.port,
+                false => break Ending::Misrouted(here.node),
+                true => match exit(here.node)? {
+                    Exit::Port(PortNum(0)) => break Ending::Misrouted(here.node),
+                    Exit::Port(port) => port,
+                    Exit::NoRoute => break Ending::NoRoute(here.node),
+                    Exit::Unknown => break Ending::Unread(here.node),
+                },
+            };
+            let out = PortId { port, ..here };
+            let is_active = |_: &PortId| {
+                self.fabric.link(out).state().is_none_or(|state| state == PortState::Active)
+            };
+            match self.fabric.port(out).and_then(|port| port.peer).filter(is_active) {
+                Some(peer) => here = peer,
+                None => break Ending::Dead(out),
+            }
+            cables.push([out, here]);
+        };
+        Ok(OneWay { cables, ending })
+    }
+
+    fn shortest(&self) -> PathTrace {
+        let [source, destination] = self.terminals;
+        let cables = destination.port.and_then(|to| self.shortest_cables(to));
+        let ending = if cables.is_some() { Ending::Arrived } else { Ending::Apart };
+        let cables = cables.unwrap_or_default();
+        let back = OneWay { cables: cables.iter().rev().map(|&[a, b]| [b, a]).collect(), ending };
+        let there = OneWay { cables, ending };
+        PathTrace { source, destination, routing: Routing::Shortest, there, back: Some(back) }
+    }
+
+    fn shortest_cables(&self, to: PortId) -> Option<Vec<[PortId; 2]>> {
+        let fabric = self.fabric;
+        let mut entered_by: Vec<Option<[PortId; 2]>> = vec![None; fabric.nodes.len()];
+        let mut queue = VecDeque::from([self.source.node]);
+        while let Some(node) = queue.pop_front() {
+            for port in &fabric[node].ports {
+                let out = PortId { node, port: port.number };
+                let may_leave = fabric[node].is_switch() || out == self.source;
+                let Some(peer) = port.peer.filter(|_| may_leave) else { continue };
+                let is_switch = fabric[peer.node].is_switch();
+                if peer == to || (is_switch && peer.node == to.node) {
+                    let earlier = |[out, _]: &[PortId; 2]| entered_by[out.node.0 as usize];
+                    let mut cables =
+                        Vec::from_iter(std::iter::successors(Some([out, peer]), earlier));
+                    cables.reverse();
+                    return Some(cables);
+                }
+                let entry = &mut entered_by[peer.node.0 as usize];
+                if is_switch && entry.is_none() && peer.node != self.source.node {
+                    *entry = Some([out, peer]);
+                    queue.push_back(peer.node);
+                }
+            }
+        }
+        None
+    }
+}
+
+impl PathTrace {
+    /// Both ends of every cable crossed, in either direction.
+    pub fn ports(&self) -> impl Iterator<Item = PortId> {
+        self.legs().flat_map(|leg| leg.cables.iter().flatten().copied())
+    }
+
+    pub fn legs(&self) -> impl Iterator<Item = &OneWay> {
+        std::iter::once(&self.there).chain(&self.back)
+    }
+}
+
+/// A LID that was given is kept: with an LMC a port has several, and each has its own route.
+fn locate(fabric: &Fabric, wanted: &str) -> Result<(PortId, Option<Lid>), PathTraceError> {
+    let (id, number) = fabric.select_one(wanted)?;
+    let node = &fabric[id];
+    let lid = wanted.parse::<Lid>().ok();
+    let guid = wanted.parse::<Guid>().ok();
+    let by_lid = lid.and_then(|lid| node.ports.iter().find(|port| port.answers_to(lid)));
+    let by_guid = node.ports.iter().find(|port| guid.is_some() && port.guid == guid);
+    let mut cabled = node.ports.iter().filter(|port| port.peer.is_some()).map(|port| port.number);
+    let named = number.or(by_lid.or(by_guid).map(|port| port.number));
+    let port = match (named, cabled.next(), cabled.next()) {
+        (_, None, _) => return Err(PathTraceError::NoCable(node.name().into_owned())),
+        _ if node.is_switch() => PortNum(0),
+        (Some(port), ..) | (None, Some(port), None) => port,
+        (None, Some(first), Some(second)) => {
+            return Err(PathTraceError::SeveralPorts { node: wanted.to_owned(), first, second });
+        }
+    };
+    Ok((PortId { node: id, port }, by_lid.and(lid).or(node.lid(port))))
+}

@@ -1,0 +1,92 @@
+//! The verdict, the findings and what was not checked, as every judging command shows them.
+
+use anstyle::Style;
+use checks::{Finding, Rule, Severity};
+use model::Gap;
+use model::text::grouped;
+
+use super::{Page, style, words};
+
+/// Text shows this many lines of a finding's evidence; JSON has them all.
+const MAX_EVIDENCE: usize = 10;
+
+impl Page {
+    /// The opening line. `healthy` is what to say when nothing is above a note.
+    pub fn verdict(&mut self, findings: &[Finding], healthy: &str) {
+        let worst = findings.iter().map(|finding| finding.severity).max();
+        let style = worst.filter(|worst| *worst > Severity::Note).map_or(style::GOOD, colour);
+        self.styled(style, &words::verdict(findings, healthy));
+    }
+
+    /// The line that every report on the demo carries.
+    pub fn simulated(&mut self, simulated: bool) {
+        if simulated {
+            self.styled(style::FAINT, words::SIMULATED);
+        }
+    }
+
+    pub fn findings(&mut self, findings: &[Finding]) {
+        findings.iter().for_each(|finding| self.finding(finding));
+    }
+
+    fn finding(&mut self, finding: &Finding) {
+        self.gap();
+        let severity = format!("{:<9}", finding.severity.to_string().to_uppercase());
+        let id = format!("  [{}]", finding.id);
+        self.hanging(
+            (colour(finding.severity), &severity),
+            &[(style::STRONG, &finding.subject), (style::FAINT, &id)],
+        );
+        self.field("", &finding.summary);
+        let shown = finding.evidence.iter().take(MAX_EVIDENCE);
+        shown.enumerate().for_each(|(n, line)| self.field(if n == 0 { "Seen" } else { "" }, line));
+        if let hidden @ 1.. = finding.evidence.len().saturating_sub(MAX_EVIDENCE) {
+            self.field("", &format!("and {} more, which --json lists", grouped(hidden as u64)));
+        }
+        if let Some(cost) = words::cost(finding) {
+            self.field("Cost", &cost);
+        }
+        self.fix(&finding.fix);
+    }
+
+    pub fn rule(&mut self, rule: &Rule) {
+        self.heading(rule.id);
+        self.field("Means", rule.meaning);
+        self.fix(rule.fix);
+    }
+
+    fn fix(&mut self, fix: &str) {
+        for (n, line) in fix.lines().enumerate() {
+            self.field(if n == 0 { "Fix" } else { "" }, line);
+        }
+    }
+
+    fn field(&mut self, label: &str, text: &str) {
+        let label = format!("  {label:<7}");
+        if text.starts_with("$ ") {
+            self.verbatim(&format!("{label}{text}"));
+        } else {
+            self.hanging((style::FAINT, &label), &[(style::PLAIN, text)]);
+        }
+    }
+
+    pub fn not_checked(&mut self, gaps: &[Gap]) {
+        if !gaps.is_empty() {
+            self.heading("Not checked");
+        }
+        for Gap { what, why, how } in gaps {
+            self.hanging(
+                (style::PLAIN, "  - "),
+                &[(style::PLAIN, &format!("{what}: {why}. {how}"))],
+            );
+        }
+    }
+}
+
+fn colour(severity: Severity) -> Style {
+    match severity {
+        Severity::Note => style::NOTE,
+        Severity::Warning => style::WARNING,
+        Severity::Error => style::ERROR,
+    }
+}

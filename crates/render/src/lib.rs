@@ -1,0 +1,14 @@
+//! Text for a terminal: the page, and the parts that several commands put on it.
+#![forbid(unsafe_code)]
+
+pub mod adapter_path;
+pub mod irqs;
+pub mod words;
+
+mod adapters;
+mod findings;
+mod page;
+mod waterfall;
+
+pub use page::{Page, Table, style};
+pub use waterfall::Waterfall;
