@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use checks::Judgement;
 use checks::fabric::Review;
 use fabric::Scope;
 use fabric::change::{Action, Plan};
 use itertools::Itertools;
-use model::fabric::{End, LinkPolicy, Masks, Names, PortId};
+use model::fabric::{End, LinkPolicy, Masks, Matching, Names, PortId};
 use model::{Counter, Fabric, LinkRate, PhysicalState, PortState};
 use serde::Serialize;
 
@@ -85,7 +85,7 @@ impl Args {
         };
         ensure!(self.files.is_empty(), "only `show` takes files; a change needs the live subnet.");
         self.options.run(LinkPolicy::default(), |fabric, care| {
-            let port = match find(fabric, &self.port) {
+            let port = match find(fabric, &self.port, Matching::Strict) {
                 Err(error) if action == Action::Enable => {
                     bail!("{error}. A host behind a disabled port is out of sight: name the switch's port.")
                 }
@@ -103,7 +103,7 @@ impl Args {
             true => (self.read_live()?, false),
             false => super::fabric::read_labelled(&source, access, Depth::Counters(None))?,
         };
-        let id = find(&fabric, &self.port)?;
+        let id = find(&fabric, &self.port, Matching::Loose)?;
         let review = Review::of(&fabric, &LinkPolicy::default());
         let report = Report {
             simulated,
@@ -120,7 +120,7 @@ impl Args {
         let mut client = self.options.access.connect()?;
         let mut fabric = Depth::Ports.read(&mut client)?;
         self.options.access.name_nodes(&mut fabric)?;
-        let id = find(&fabric, &self.port)?;
+        let id = find(&fabric, &self.port, Matching::Loose)?;
         let mut ports = fabric::counted_ports(&fabric);
         ports.retain(|(port, _)| *port == id || Some(*port) == fabric[id].peer);
         fabric::read_counters(&mut client, &mut fabric, &ports, Scope::Everything, None)?;
@@ -128,14 +128,8 @@ impl Args {
     }
 }
 
-fn find(fabric: &Fabric, wanted: &str) -> Result<PortId> {
-    let (node, number) = fabric.select_one(wanted)?;
-    let only =
-        || fabric[node].ports.iter().exactly_one().ok().filter(|_| !fabric[node].is_switch());
-    let port = number.or_else(|| Some(only()?.number));
-    let port =
-        port.with_context(|| format!("say which port of {}, as {wanted}:1", fabric[node].name()))?;
-    let id = PortId { node, port };
+fn find(fabric: &Fabric, wanted: &str, matching: Matching) -> Result<PortId> {
+    let id = fabric.select_port(wanted, matching)?;
     ensure!(fabric.end(id).is_socket(), "{} takes no cable", fabric.port_name(id));
     Ok(id)
 }

@@ -136,8 +136,9 @@ impl VendorPortInfo {
         Query::smp(node, port.0)
     }
 
-    pub fn enable_fdr10(node: impl Into<Target>, port: PortNum, enabled: bool) -> Query<Self> {
-        let value = Self { change: true, fdr10_enabled: enabled, ..Self::default() };
+    /// Writes this value back, as it was read, with FDR10 on or off.
+    pub fn set_fdr10(&self, node: impl Into<Target>, port: PortNum, enabled: bool) -> Query<Self> {
+        let value = Self { change: true, fdr10_enabled: enabled, ..*self };
         Query::smp(node, port.0).carrying(Method::Set, &value)
     }
 }
@@ -160,5 +161,20 @@ impl<const WIDE: bool> CounterAttribute<WIDE> {
 
     fn sent(&self, method: Method, node: Lid) -> Query<Self> {
         Query::get(Class::Performance, node.into(), 0).carrying(method, self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fdr10_set_gives_back_all_else_as_it_was_read() {
+        let mut read: Data = std::array::from_fn(|n| if n < 64 { 0x80 | (2 * n as u8) } else { 0 });
+        let set = VendorPortInfo::parse(&read).set_fdr10(DrPath::HERE, PortNum(1), true);
+        // StateChangeEnable and LinkSpeedEnabled.
+        read[3] |= 1;
+        read[11] |= 1;
+        assert_eq!(set.request.data.0, read[..64]);
     }
 }

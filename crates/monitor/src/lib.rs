@@ -32,7 +32,7 @@ pub use handle::{ConsoleRequest, Handle, Stopped};
 pub use ledger::{FabricTotals, NodeTotals};
 pub use load::{Activity, Health, Load};
 pub use local::Local;
-pub use lookup::{LookupError, Sort, ends_of, link_id, ordered_ends};
+pub use lookup::{Sort, ends_of, link_id, ordered_ends};
 pub use monitor::Monitor;
 pub use path::PathError;
 pub use settings::{Settings, Shard};

@@ -4,22 +4,13 @@ use std::cmp::Ordering;
 
 use checks::FabricPort;
 use itertools::Itertools;
-use model::fabric::{End, Link, NodeId, PortId, SelectError};
-use model::text::natural_order;
-use model::{Fabric, Guid};
+use model::Fabric;
+use model::fabric::{End, Link, Matching, NodeId, PortId, SelectError, split_port};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use crate::view::first_end;
 use crate::{Health, Load, View};
-
-#[derive(Debug, thiserror::Error)]
-pub enum LookupError {
-    #[error(transparent)]
-    Select(#[from] SelectError),
-    #[error("{0:?} has several ports; write NODE:PORT")]
-    WhichPort(String),
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -44,41 +35,22 @@ impl Sort {
 }
 
 impl View {
-    /// The node that a GUID, a name or a LID means.
-    pub fn find_node(&self, wanted: &str) -> Result<NodeId, LookupError> {
+    /// As [`Fabric::select_one`]. The page's own links give a GUID, which the index finds at once.
+    pub fn find_node(&self, wanted: &str) -> Result<NodeId, SelectError> {
         let by_guid = wanted.parse().ok().and_then(|guid| self.topology.node(guid));
         by_guid.map_or_else(|| Ok(self.fabric().select_one(wanted)?.0), Ok)
     }
 
-    /// The port that `NODE:PORT` means, or `NODE` alone if that has only one.
-    pub fn find_port(&self, wanted: &str) -> Result<PortId, LookupError> {
-        let by_guid = wanted.rsplit_once(':').and_then(|(guid, port)| {
-            self.topology.port(FabricPort { guid: guid.parse().ok()?, port: port.parse().ok()? })
+    /// As [`Fabric::select_port`], with the same short cut.
+    pub fn find_port(&self, wanted: &str) -> Result<PortId, SelectError> {
+        let by_guid = split_port(wanted).and_then(|(guid, port)| {
+            self.topology.port(FabricPort { guid: guid.parse().ok()?, port })
         });
-        if let Some(id) = by_guid {
-            return Ok(id);
-        }
-        let (node, port) = self.fabric().select_one(wanted)?;
-        match (port, &self.fabric()[node].ports[..]) {
-            (Some(port), _) => Ok(PortId { node, port }),
-            (None, [only]) => Ok(PortId { node, port: only.number }),
-            _ => Err(LookupError::WhichPort(wanted.to_owned())),
-        }
+        by_guid.map_or_else(|| self.fabric().select_port(wanted, Matching::Loose), Ok)
     }
 
-    /// The nodes that the words name exactly, and then those that have them in their name or GUID.
     pub fn search(&self, words: &str) -> Vec<NodeId> {
-        let (fabric, lower) = (self.fabric(), words.trim().to_lowercase());
-        let in_guid = |guid: Guid| lower.len() >= 4 && guid.to_string().contains(&lower);
-        let partly = fabric.iter().filter(|(_, node)| {
-            node.name().to_lowercase().contains(&lower) || node.guid.is_some_and(in_guid)
-        });
-        let in_order = |ids: Vec<NodeId>| {
-            let named = ids.into_iter().map(|id| (fabric[id].name(), id));
-            named.sorted_by(|a, b| natural_order(&a.0, &b.0)).map(|(_, id)| id)
-        };
-        let exactly = if lower.is_empty() { Vec::new() } else { fabric.matching(&lower) };
-        in_order(exactly).chain(in_order(partly.map(|(id, _)| id).collect())).unique().collect()
+        self.fabric().search(words)
     }
 
     /// How many links have an end that [`View::search`] finds, and the first `limit` of them.

@@ -55,7 +55,7 @@ pub struct Selection {
 impl Selection {
     /// `[NODE][:PORT]`. A node that has left is known by its whole name or its GUID.
     pub fn of(view: &View, wanted: &str) -> Result<Self> {
-        let with_port = wanted.rsplit_once(':').and_then(|(node, n)| Some((node, n.parse().ok()?)));
+        let with_port = model::fabric::split_port(wanted);
         let (node, port) = with_port.map_or((wanted, None), |(node, port)| (node, Some(port)));
         if node.is_empty() {
             return Ok(Self { nodes: None, port });

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use fabric::Scope;
 use mad::Client;
-use model::fabric::{Names, NodeId, PortId, Silence};
+use model::fabric::{Matching, Names, PortId, Selection, Silence};
 use model::text::{count, listed, natural_order};
 use model::{Counter, Fabric, Gap, PortCounters};
 
@@ -111,23 +111,15 @@ impl Args {
 
     /// The ports that were asked for, by their nodes' names.
     fn chosen(&self, fabric: &Fabric) -> Result<Vec<PortId>> {
-        let (mut nodes, number): (Vec<NodeId>, _) = match &self.node {
-            Some(wanted) => {
-                fabric.select(wanted.to_str().context("a node's name must be UTF-8")?)?
-            }
-            None => (fabric.iter().map(|(id, _)| id).collect(), None),
-        };
-        nodes.sort_by(|a, b| natural_order(&fabric[*a].name(), &fabric[*b].name()));
-        let ports = nodes.iter().flat_map(|&node| {
-            let counted =
-                fabric[node].ports.iter().filter(|p| p.number.0 != 0 || p.counters.is_some());
-            counted.map(move |port| PortId { node, port: port.number })
-        });
-        let ports =
-            Vec::from_iter(ports.filter(|id| number.is_none_or(|number| id.port == number)));
-        if let Some(number) = number {
-            let nodes = listed(nodes.iter().map(|node| fabric[*node].name()), 3);
-            ensure!(!ports.is_empty(), "there are no counters of a port {number} on {nodes}");
+        let wanted = self.node.iter().map(|it| it.to_str().context("a node's name must be UTF-8"));
+        let selection =
+            Selection::of(fabric, &wanted.collect::<Result<Vec<_>>>()?, Matching::Loose)?;
+        let counted = fabric.ports().filter(|(id, port)| id.port.0 != 0 || port.counters.is_some());
+        let mut ports =
+            Vec::from_iter(counted.map(|(id, _)| id).filter(|id| selection.has_port(*id)));
+        ports.sort_by(|a, b| natural_order(&fabric[a.node].name(), &fabric[b.node].name()));
+        if let Some((id, _)) = fabric.ports().find(|(id, _)| selection.names_port(*id)) {
+            ensure!(!ports.is_empty(), "there are no counters of {}", fabric.port_name(id));
         }
         Ok(ports)
     }

@@ -6,13 +6,12 @@ use std::str::FromStr;
 use anyhow::Result;
 use enumset::{EnumSet, EnumSetType};
 use fabric::change::Plan;
-use model::fabric::{Force, LinkPolicy};
+use model::fabric::{Force, LinkPolicy, Matching, Selection};
 use model::text::listed;
 use model::{LinkSpeed, LinkWidth};
 
 use super::Intent;
 use super::change::Options;
-use super::links::Chosen;
 use crate::output::tell;
 
 /// Give every link the intended widths and speeds, and retrain those that need it
@@ -33,7 +32,8 @@ pub struct Args {
     width: Option<(Force<LinkWidth>, String)>,
     #[command(flatten)]
     intent: Intent,
-    /// Only the cables of this node: a name or a part of one, a GUID or a LID. Can be repeated
+    /// Only the cables of this node or port: a name or a whole word of it, a GUID or a LID. Can be
+    /// repeated
     #[arg(long, value_name = "NODE[:PORT]")]
     node: Vec<String>,
     #[command(flatten)]
@@ -70,8 +70,8 @@ impl Args {
             fdr10: base.fdr10,
         };
         self.options.run(manager, |fabric, care| {
-            let chosen = Chosen::of(fabric, &self.node)?;
-            Ok(Plan::enforce(fabric, &policy, |link| chosen.has(link), care))
+            let chosen = Selection::of(fabric, &self.node, Matching::Strict)?;
+            Ok(Plan::enforce(fabric, &policy, |link| chosen.has_link(link), care))
         })
     }
 }

@@ -1,15 +1,15 @@
 //! `fabric links`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use checks::fabric::Review;
 use checks::{Judgement, Severity};
 use itertools::Itertools;
-use model::fabric::{End, Link, Names, NodeId, PortId};
+use model::fabric::{End, Link, Matching, Names, NodeId, PortId, Selection};
 use model::text::{count, grouped, listed, natural_order};
-use model::{Fabric, Gbps, LinkRate, PortNum, PortState};
+use model::{Fabric, Gbps, LinkRate, PortState};
 use serde::Serialize;
 
 use super::Intent;
@@ -71,46 +71,21 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let policy = self.intent.policy()?;
         let (fabric, simulated) = super::read_labelled(&self.source, &self.access, Depth::Ports)?;
-        let chosen = Chosen::of(&fabric, &self.node)?;
+        let chosen = Selection::of(&fabric, &self.node, Matching::Loose)?;
         let review = Review::of(&fabric, &policy);
         let mut links = rows(&fabric, &review, &chosen);
         let rates = by_rate(&links);
         links.retain(|row| !self.problems || !row.problems.is_empty());
 
         let report =
-            Report { simulated, links, judgement: review.judgement(|link| chosen.has(link)) };
+            Report { simulated, links, judgement: review.judgement(|link| chosen.has_link(link)) };
         self.output.show(&report, |page| report.render(page, review.names(), &rates))?;
         Ok(self.fail_on.status(&report.judgement.findings))
     }
 }
 
-/// The nodes, or single ports of them, that `--node` names; if none, all.
-pub(super) struct Chosen(HashSet<(NodeId, Option<PortNum>)>);
-
-impl Chosen {
-    pub fn of(fabric: &Fabric, wanted: &[String]) -> Result<Self> {
-        let mut chosen = HashSet::new();
-        for wanted in wanted {
-            let (nodes, port) = fabric.select(wanted)?;
-            let has_port = |node: &NodeId| port.is_none_or(|n| fabric[*node].port(n).is_some());
-            ensure!(nodes.iter().any(has_port), "nothing is known of the port {wanted:?}");
-            chosen.extend(nodes.into_iter().map(|node| (node, port)));
-        }
-        Ok(Self(chosen))
-    }
-
-    pub fn has(&self, link: &Link) -> bool {
-        let has_node = |end: End| self.0.contains(&(end.id.node, None));
-        self.0.is_empty() || link.ends().any(has_node) || self.names_port_of(link)
-    }
-
-    fn names_port_of(&self, link: &Link) -> bool {
-        link.ends().any(|end| self.0.contains(&(end.id.node, Some(end.id.port))))
-    }
-}
-
 /// The cables, and the ports without one that are up, have a problem or were asked for.
-fn rows<'a>(fabric: &'a Fabric, review: &Review, chosen: &Chosen) -> Vec<Row<'a>> {
+fn rows<'a>(fabric: &'a Fabric, review: &Review, chosen: &Selection) -> Vec<Row<'a>> {
     let mut problems: HashMap<PortId, Vec<Problem>> = HashMap::new();
     for (link, rule, severity) in review.problems() {
         let of_link = problems.entry(fabric.link(link.near.id).near.id).or_default();
@@ -121,17 +96,20 @@ fn rows<'a>(fabric: &'a Fabric, review: &Review, chosen: &Chosen) -> Vec<Row<'a>
         let problems: Vec<_> =
             link.ends().filter_map(|end| problems.remove(&end.id)).flatten().collect();
         let is_up = link.far.is_some() || link.near.is_socket() && link.rate().is_some();
-        (is_up || !problems.is_empty() || chosen.names_port_of(&link)).then(|| Row {
-            link,
-            from: link.near.into(),
-            to: link.far.map(Into::into),
-            rate: link.rate(),
-            data_gbps: link.rate().map(LinkRate::data),
-            state: link.state(),
-            problems,
-        })
+        (is_up || !problems.is_empty() || link.ends().any(|end| chosen.names_port(end.id))).then(
+            || Row {
+                link,
+                from: link.near.into(),
+                to: link.far.map(Into::into),
+                rate: link.rate(),
+                data_gbps: link.rate().map(LinkRate::data),
+                state: link.state(),
+                problems,
+            },
+        )
     };
-    let mut rows: Vec<_> = fabric.links().filter(|link| chosen.has(link)).filter_map(row).collect();
+    let mut rows: Vec<_> =
+        fabric.links().filter(|link| chosen.has_link(link)).filter_map(row).collect();
 
     let by_name = fabric.iter().sorted_by(|(_, a), (_, b)| natural_order(&a.name(), &b.name()));
     let places: HashMap<NodeId, usize> = by_name.map(|(id, _)| id).zip(0..).collect();

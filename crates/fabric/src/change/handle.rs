@@ -118,7 +118,7 @@ impl<'a> Handle<'a> {
             }
             if differ.contains(LinkSpeed::Fdr10) {
                 let enabled = masks.speeds.contains(LinkSpeed::Fdr10);
-                set(client, VendorPortInfo::enable_fdr10(self.route, self.port, enabled))?;
+                set(client, now.vendor.set_fdr10(self.route, self.port, enabled))?;
             }
             now = self.read(client)?;
         }

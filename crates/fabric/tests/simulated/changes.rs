@@ -49,8 +49,9 @@ fn new_masks_take_effect_when_the_link_retrains() {
     set(&mut client, 5, |info| PortInfo { extended_enabled: none, ..retrain(info) }).unwrap();
     assert_eq!(rate_once_settled(&mut client, "spine1:1").unwrap(), "4xFDR10");
 
-    let no_fdr10 = VendorPortInfo::enable_fdr10(DrPath::new(LEAF1).unwrap(), PortNum(5), false);
-    client.ask_one(no_fdr10).unwrap().unwrap();
+    let leaf = DrPath::new(LEAF1).unwrap();
+    let vendor = client.ask_one(VendorPortInfo::get(leaf, PortNum(5))).unwrap().unwrap();
+    client.ask_one(vendor.set_fdr10(leaf, PortNum(5), false)).unwrap().unwrap();
     set(&mut client, 5, retrain).unwrap();
     assert_eq!(rate_once_settled(&mut client, "spine1:1").unwrap(), "4xQDR");
 }

@@ -53,7 +53,7 @@ pub fn show(sight: &PageState, asked: &Asked) -> Screen {
         (cells, link)
     });
     // A name reads better in the form than a GUID does, if it means this node alone.
-    let is_own_name = fabric.matching(&node.name()) == [id];
+    let is_own_name = fabric.select_one(&node.name()) == Ok((id, None));
     let start = if is_own_name { node.name().into_owned() } else { Table::cell(node.guid) };
     let content = html! {
         h1 { (node.name()) }

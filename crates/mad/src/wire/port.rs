@@ -144,6 +144,8 @@ fn mtu_bytes(code: u8) -> Option<u16> {
 layout! {
     /// Mellanox's ExtendedPortInfo, the only place where FDR10 shows.
     pub struct VendorPortInfo = 0xff90 {
+        /// All that was read. Real ports keep their FEC and retransmission modes here too.
+        as_read: Hidden = 0, 512;
         /// In a Set: `fdr10_enabled` is meant.
         change: bool = 31, 1;
         fdr10_supported: bool = 63, 1;

@@ -26,7 +26,7 @@ pub use node::{Node, NodeKind};
 pub use path_trace::{Ending, OneWay, Pair, PathTrace, PathTraceError, Routing, Terminal};
 pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
-pub use select::SelectError;
+pub use select::{Matching, SelectError, Selection, split_port};
 pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};
 
 use crate::PortNum;

@@ -5,8 +5,8 @@ use std::convert::Infallible;
 
 use serde::Serialize;
 
-use super::{Exit, Fabric, NodeId, PortId, SelectError};
-use crate::{Guid, Lid, PortNum, PortState};
+use super::{Exit, Fabric, Matching, NodeId, PortId, SelectError};
+use crate::{Lid, PortNum, PortState};
 
 /// Where a trip starts or ends: an adapter's port, or a switch's port 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,8 +63,6 @@ pub struct PathTrace {
 pub enum PathTraceError {
     #[error(transparent)]
     Select(#[from] SelectError),
-    #[error("{node} has several ports with a cable; give {node}:{first} or {node}:{second}")]
-    SeveralPorts { node: String, first: PortNum, second: PortNum },
     #[error("no cable of {0} is known")]
     NoCable(String),
     #[error("both ends are {0}; give two different ones")]
@@ -231,21 +229,15 @@ impl PathTrace {
 
 /// A LID that was given is kept: with an LMC a port has several, and each has its own route.
 fn locate(fabric: &Fabric, wanted: &str) -> Result<(PortId, Option<Lid>), PathTraceError> {
-    let (id, number) = fabric.select_one(wanted)?;
+    let (id, _) = fabric.select_one(wanted)?;
     let node = &fabric[id];
-    let lid = wanted.parse::<Lid>().ok();
-    let guid = wanted.parse::<Guid>().ok();
-    let by_lid = lid.and_then(|lid| node.ports.iter().find(|port| port.answers_to(lid)));
-    let by_guid = node.ports.iter().find(|port| guid.is_some() && port.guid == guid);
-    let mut cabled = node.ports.iter().filter(|port| port.peer.is_some()).map(|port| port.number);
-    let named = number.or(by_lid.or(by_guid).map(|port| port.number));
-    let port = match (named, cabled.next(), cabled.next()) {
-        (_, None, _) => return Err(PathTraceError::NoCable(node.name().into_owned())),
-        _ if node.is_switch() => PortNum(0),
-        (Some(port), ..) | (None, Some(port), None) => port,
-        (None, Some(first), Some(second)) => {
-            return Err(PathTraceError::SeveralPorts { node: wanted.to_owned(), first, second });
-        }
+    if node.ports.iter().all(|port| port.peer.is_none()) {
+        return Err(PathTraceError::NoCable(node.name().into_owned()));
+    }
+    let port = match node.is_switch() {
+        true => PortId { node: id, port: PortNum(0) },
+        false => fabric.select_port(wanted, Matching::Loose)?,
     };
-    Ok((PortId { node: id, port }, by_lid.and(lid).or(node.lid(port))))
+    let given = wanted.parse().ok().filter(|lid| node.ports.iter().any(|p| p.answers_to(*lid)));
+    Ok((port, given.or(node.lid(port.port))))
 }

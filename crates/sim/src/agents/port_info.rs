@@ -100,10 +100,10 @@ impl Subnet {
     pub(super) fn vendor_port_info(&self, id: PortId) -> VendorPortInfo {
         let port = &self[id];
         VendorPortInfo {
-            change: false,
             fdr10_supported: port.supported.speeds.contains(LinkSpeed::Fdr10),
             fdr10_enabled: port.enabled.speeds.contains(LinkSpeed::Fdr10),
             fdr10_active: port.rate.is_some_and(|rate| rate.speed == LinkSpeed::Fdr10),
+            ..VendorPortInfo::default()
         }
     }
 

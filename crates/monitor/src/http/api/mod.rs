@@ -22,7 +22,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::in_turn;
-use crate::{Handle, LookupError, StoreError};
+use crate::{Handle, StoreError};
 
 /// The version of the JSON. Fields are added, and never changed or removed.
 const FORMAT: u32 = 1;
@@ -102,10 +102,10 @@ impl IntoResponse for Refusal {
     }
 }
 
-impl From<LookupError> for Refusal {
-    fn from(error: LookupError) -> Self {
+impl From<SelectError> for Refusal {
+    fn from(error: SelectError) -> Self {
         match error {
-            LookupError::Select(SelectError::NoNode(_) | SelectError::NoPort { .. }) => {
+            SelectError::NoNode(_) | SelectError::NoPort { .. } => {
                 Self::not_found(error.to_string())
             }
             _ => Self::bad(error.to_string()),
