@@ -12,8 +12,8 @@ use model::text::{count, listed};
 use serde::Serialize;
 
 use super::plan::{NO_IRQS, PlanArgs, judge};
-use super::show::brief;
 use crate::output::{FailOn, Output};
+use render::irqs::brief;
 use render::{Page, Table, style};
 
 /// Give each IRQ the CPU that `irq plan` shows, after saving the old masks

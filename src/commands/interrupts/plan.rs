@@ -11,8 +11,8 @@ use model::{CpuSet, Host, Snapshot, Text};
 use serde::Serialize;
 
 use super::select::{Devices, Hosts, adapters, on_host};
-use super::show::{brief, short_name, vector};
 use crate::output::{FailOn, Output, print_bytes};
+use render::irqs::{brief, short_name, vector};
 use render::{Page, Table, style};
 
 /// Show which CPU `irq apply` would give each IRQ. It changes nothing

@@ -18,9 +18,9 @@ use serde::Serialize;
 
 use self::rows::{IrqRow, QpRow};
 use super::select::{Devices, Hosts, adapters, or_none};
-use super::show::short_name;
 use crate::gather::no_adapter;
 use crate::output::{FailOn, Output, seconds};
+use render::irqs::short_name;
 
 /// List queue pairs with their process, CQs, vector, IRQ and CPU
 #[derive(clap::Args)]
