@@ -5,8 +5,19 @@ use std::collections::BTreeMap;
 use enumset::{EnumSet, EnumSetType};
 use serde::{Deserialize, Serialize};
 
+/// What a counter counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CounterClass {
+    /// Things gone wrong.
+    Error,
+    /// Waiting is how flow control works, so it is no error.
+    Wait,
+    /// Data and packets.
+    Traffic,
+}
+
 macro_rules! counters {
-    ($($variant:ident $key:literal $name:literal $bits:expr;)+) => {
+    ($($id:literal $class:ident $variant:ident $key:literal $name:literal $bits:expr;)+) => {
         /// A counter of the InfiniBand specification.
         #[derive(Debug, PartialOrd, Ord, Hash, EnumSetType, Serialize, Deserialize)]
         #[enumset(serialize_repr = "list")]
@@ -15,6 +26,35 @@ macro_rules! counters {
         }
 
         impl Counter {
+            #[inline]
+            pub fn class(self) -> CounterClass {
+                match self { $(Self::$variant => CounterClass::$class,)+ }
+            }
+
+            #[inline]
+            pub fn of_class(class: CounterClass) -> EnumSet<Self> {
+                let mut set = EnumSet::new();
+                $(if CounterClass::$class == class { set.insert(Self::$variant); })+
+                set
+            }
+
+            /// Its number in stored files, which is below 64.
+            #[inline]
+            pub fn stored_id(self) -> u32 {
+                match self { $(Self::$variant => $id,)+ }
+            }
+
+            #[inline]
+            pub fn from_stored_id(id: u32) -> Option<Self> {
+                match id { $($id => Some(Self::$variant),)+ _ => None }
+            }
+
+            /// One bit for each counter of the set, at its stored id.
+            #[inline]
+            pub fn stored_mask(set: EnumSet<Self>) -> u64 {
+                0 $(| u64::from(set.contains(Self::$variant)) << $id)+
+            }
+
             /// Its name in sysfs and in JSON.
             pub fn key(self) -> &'static str {
                 match self { $(Self::$variant => $key,)+ }
@@ -33,29 +73,30 @@ macro_rules! counters {
     };
 }
 
+// A stored id is in every state database, so it never changes and is never used again.
 counters! {
-    SymbolErrors            "symbol_error"                    "SymbolErrorCounter"           Some(16);
-    LinkErrorRecovery       "link_error_recovery"             "LinkErrorRecoveryCounter"     Some(8);
-    LinkDowned              "link_downed"                     "LinkDownedCounter"            Some(8);
-    RcvErrors               "port_rcv_errors"                 "PortRcvErrors"                Some(16);
-    RcvRemotePhysicalErrors "port_rcv_remote_physical_errors" "PortRcvRemotePhysicalErrors"  Some(16);
-    RcvSwitchRelayErrors    "port_rcv_switch_relay_errors"    "PortRcvSwitchRelayErrors"     Some(16);
-    XmitDiscards            "port_xmit_discards"              "PortXmitDiscards"             Some(16);
-    XmitConstraintErrors    "port_xmit_constraint_errors"     "PortXmitConstraintErrors"     Some(8);
-    RcvConstraintErrors     "port_rcv_constraint_errors"      "PortRcvConstraintErrors"      Some(8);
-    LinkIntegrityErrors     "local_link_integrity_errors"     "LocalLinkIntegrityErrors"     Some(4);
-    BufferOverruns          "excessive_buffer_overrun_errors" "ExcessiveBufferOverrunErrors" Some(4);
-    Qp1Dropped              "qp1_dropped"                     "QP1Dropped"                   Some(16);
-    Vl15Dropped             "VL15_dropped"                    "VL15Dropped"                  Some(16);
-    XmitWait                "port_xmit_wait"                  "PortXmitWait"                 Some(32);
-    XmitData                "port_xmit_data"                  "PortXmitData"                 Some(32);
-    RcvData                 "port_rcv_data"                   "PortRcvData"                  Some(32);
-    XmitPackets             "port_xmit_packets"               "PortXmitPkts"                 Some(32);
-    RcvPackets              "port_rcv_packets"                "PortRcvPkts"                  Some(32);
-    UnicastXmitPackets      "unicast_xmit_packets"            "PortUnicastXmitPkts"          None;
-    UnicastRcvPackets       "unicast_rcv_packets"             "PortUnicastRcvPkts"           None;
-    MulticastXmitPackets    "multicast_xmit_packets"          "PortMulticastXmitPkts"        None;
-    MulticastRcvPackets     "multicast_rcv_packets"           "PortMulticastRcvPkts"         None;
+    0  Error   SymbolErrors            "symbol_error"                    "SymbolErrorCounter"           Some(16);
+    1  Error   LinkErrorRecovery       "link_error_recovery"             "LinkErrorRecoveryCounter"     Some(8);
+    2  Error   LinkDowned              "link_downed"                     "LinkDownedCounter"            Some(8);
+    3  Error   RcvErrors               "port_rcv_errors"                 "PortRcvErrors"                Some(16);
+    4  Error   RcvRemotePhysicalErrors "port_rcv_remote_physical_errors" "PortRcvRemotePhysicalErrors"  Some(16);
+    5  Error   RcvSwitchRelayErrors    "port_rcv_switch_relay_errors"    "PortRcvSwitchRelayErrors"     Some(16);
+    6  Error   XmitDiscards            "port_xmit_discards"              "PortXmitDiscards"             Some(16);
+    7  Error   XmitConstraintErrors    "port_xmit_constraint_errors"     "PortXmitConstraintErrors"     Some(8);
+    8  Error   RcvConstraintErrors     "port_rcv_constraint_errors"      "PortRcvConstraintErrors"      Some(8);
+    9  Error   LinkIntegrityErrors     "local_link_integrity_errors"     "LocalLinkIntegrityErrors"     Some(4);
+    10 Error   BufferOverruns          "excessive_buffer_overrun_errors" "ExcessiveBufferOverrunErrors" Some(4);
+    11 Error   Qp1Dropped              "qp1_dropped"                     "QP1Dropped"                   Some(16);
+    12 Error   Vl15Dropped             "VL15_dropped"                    "VL15Dropped"                  Some(16);
+    13 Wait    XmitWait                "port_xmit_wait"                  "PortXmitWait"                 Some(32);
+    14 Traffic XmitData                "port_xmit_data"                  "PortXmitData"                 Some(32);
+    15 Traffic RcvData                 "port_rcv_data"                   "PortRcvData"                  Some(32);
+    16 Traffic XmitPackets             "port_xmit_packets"               "PortXmitPkts"                 Some(32);
+    17 Traffic RcvPackets              "port_rcv_packets"                "PortRcvPkts"                  Some(32);
+    18 Traffic UnicastXmitPackets      "unicast_xmit_packets"            "PortUnicastXmitPkts"          None;
+    19 Traffic UnicastRcvPackets       "unicast_rcv_packets"             "PortUnicastRcvPkts"           None;
+    20 Traffic MulticastXmitPackets    "multicast_xmit_packets"          "PortMulticastXmitPkts"        None;
+    21 Traffic MulticastRcvPackets     "multicast_rcv_packets"           "PortMulticastRcvPkts"         None;
 }
 
 impl Counter {
@@ -65,14 +106,20 @@ impl Counter {
         EnumSet::all()
     }
 
-    /// The counters of things gone wrong. PortXmitWait is not one: waiting is how flow control works.
+    #[inline]
     pub fn errors() -> EnumSet<Self> {
-        Self::all().iter().filter(|counter| *counter < Self::XmitWait).collect()
+        Self::of_class(CounterClass::Error)
     }
 
-    /// The counters of data and packets.
+    #[inline]
     pub fn traffic() -> EnumSet<Self> {
-        Self::all().iter().filter(|counter| *counter > Self::XmitWait).collect()
+        Self::of_class(CounterClass::Traffic)
+    }
+
+    /// The counters of a stored mask, in the order of their ids.
+    pub fn from_stored_mask(mask: u64) -> impl Iterator<Item = Self> {
+        let ids = 0..u64::BITS - mask.leading_zeros();
+        ids.filter(move |id| mask >> id & 1 == 1).filter_map(Self::from_stored_id)
     }
 
     /// Where it sticks in PortCounters.
@@ -96,11 +143,13 @@ pub struct Counters {
 }
 
 impl Counters {
+    #[inline]
     pub fn get(&self, counter: Counter) -> Option<u64> {
         self.known.contains(counter).then_some(self.values[counter as usize])
     }
 
     /// Records an exact value.
+    #[inline]
     pub fn set(&mut self, counter: Counter, value: u64) {
         self.values[counter as usize] = value;
         self.known.insert(counter);
@@ -108,12 +157,14 @@ impl Counters {
     }
 
     /// Records a value that the true count is at or above.
+    #[inline]
     pub fn set_at_least(&mut self, counter: Counter, value: u64) {
         self.set(counter, value);
         self.saturated.insert(counter);
     }
 
     /// Records a value from a counter that may be a narrow one, and so stuck at its maximum.
+    #[inline]
     pub fn set_basic(&mut self, counter: Counter, value: u64) {
         if counter.basic_maximum() == Some(value) {
             self.set_at_least(counter, value);
@@ -240,6 +291,27 @@ mod tests {
         assert_eq!(rise.counts.known(), XmitData | RcvErrors);
         assert_eq!(rise.counts.saturated(), RcvErrors);
         assert_eq!(rise.per_second(XmitData), Some(1000.0));
+    }
+
+    #[test]
+    fn stored_ids_and_classes_are_pinned() {
+        let by_id = "symbol_error link_error_recovery link_downed port_rcv_errors \
+            port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_discards \
+            port_xmit_constraint_errors port_rcv_constraint_errors local_link_integrity_errors \
+            excessive_buffer_overrun_errors qp1_dropped VL15_dropped port_xmit_wait port_xmit_data \
+            port_rcv_data port_xmit_packets port_rcv_packets unicast_xmit_packets \
+            unicast_rcv_packets multicast_xmit_packets multicast_rcv_packets";
+        let by_id = Vec::from_iter(by_id.split(' '));
+        assert_eq!(by_id.len(), Counter::COUNT, "add a new counter at the end of this list");
+        for counter in Counter::all() {
+            assert_eq!(by_id[counter.stored_id() as usize], counter.key());
+            let mask = Counter::stored_mask(counter.into());
+            assert_eq!(Vec::from_iter(Counter::from_stored_mask(mask)), [counter]);
+            assert!(Counter::of_class(counter.class()).contains(counter));
+        }
+        assert_eq!(Counter::stored_mask(Counter::errors()), 0x00_1fff);
+        assert_eq!(Counter::stored_mask(Counter::of_class(CounterClass::Wait)), 0x00_2000);
+        assert_eq!(Counter::stored_mask(Counter::traffic()), 0x3f_c000);
     }
 
     #[test]

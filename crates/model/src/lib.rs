@@ -57,7 +57,7 @@ mod link;
 mod snapshot;
 mod units;
 
-pub use counters::{Counter, Counters, PortCounters, Rise};
+pub use counters::{Counter, CounterClass, Counters, PortCounters, Rise};
 pub use cpu_set::CpuSet;
 pub use fabric::Fabric;
 pub use host::Host;

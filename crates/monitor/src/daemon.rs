@@ -8,7 +8,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use tracing::{info, warn};
 
-use crate::handle::Message;
+use crate::request::Message;
 use crate::store::lock;
 use crate::{ConsoleRequest, Handle, Monitor, Source, SweepError};
 
@@ -49,7 +49,7 @@ impl<S: Source> Daemon<S> {
         self.handle.stop.load(Ordering::Relaxed)
     }
 
-    /// Waits for the next sweep or order. Each has its turn, however many of the other are due.
+    /// Waits for the next sweep or request. Each has its turn, however many of the other are due.
     fn step(&mut self) -> Result<(), SweepError> {
         let message = match self.next_sweep() {
             Some(due) => self.messages.recv_timeout(due.saturating_duration_since(Instant::now())),
@@ -57,12 +57,12 @@ impl<S: Source> Daemon<S> {
         };
         for message in Vec::from_iter(message.into_iter().chain(self.messages.try_iter())) {
             match message {
-                Message::ConsoleRequest(order, done) => {
-                    self.execute(order)?;
+                Message::ConsoleRequest(request, done) => {
+                    self.execute(request)?;
                     // Whoever asked need not have waited.
                     let _ = done.send(());
                 }
-                Message::Trace(inquiry) => inquiry.answer(&mut self.monitor.source),
+                Message::Trace(request) => request.answer(&mut self.monitor.source),
                 Message::Wake => {}
             }
         }
@@ -78,9 +78,9 @@ impl<S: Source> Daemon<S> {
         self.monitor.status.enabled.then_some(due)
     }
 
-    fn execute(&mut self, order: ConsoleRequest) -> Result<(), SweepError> {
+    fn execute(&mut self, request: ConsoleRequest) -> Result<(), SweepError> {
         let monitor = &mut self.monitor;
-        match order {
+        match request {
             ConsoleRequest::Sweep => return self.sweep(),
             ConsoleRequest::Enable(enabled) => monitor.status.enabled = enabled,
             ConsoleRequest::Configure(change) => {

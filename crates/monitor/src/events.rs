@@ -44,14 +44,14 @@ pub struct Event {
     pub peer_port: Option<PortNum>,
 }
 
-/// Words events about one sighting of the fabric.
-pub(crate) struct Narrator<'a> {
+/// Makes events about one topology.
+pub(crate) struct EventBuilder<'a> {
     fabric: &'a Fabric,
     names: Names<'a>,
     at: Timestamp,
 }
 
-impl<'a> Narrator<'a> {
+impl<'a> EventBuilder<'a> {
     pub fn new(fabric: &'a Fabric, at: Timestamp) -> Self {
         Self { fabric, names: Names::of(fabric), at }
     }
@@ -80,7 +80,7 @@ impl<'a> Narrator<'a> {
 
 pub(crate) fn of_changes(old: &Fabric, new: &Fabric, at: Timestamp) -> Vec<Event> {
     use EventKind::*;
-    let (before, now) = (Narrator::new(old, at), Narrator::new(new, at));
+    let (before, now) = (EventBuilder::new(old, at), EventBuilder::new(new, at));
     let event = |change| match change {
         Change::NodeWent { old } => before.node(NodeWent, old, "left the subnet"),
         Change::NodeCame { new } => now.node(NodeCame, new, "joined the subnet"),
@@ -133,11 +133,11 @@ pub(crate) fn of_bounces(
             *most = (*count).max(*most);
         }
     }
-    let narrator = Narrator::new(&topology.fabric, at);
+    let builder = EventBuilder::new(&topology.fabric, at);
     let event = |(id, drops): (PortId, u64)| {
         let times = if drops == 1 { "once".into() } else { count(drops as usize, "time") };
         let summary = format!("went down and came back {times}");
-        narrator.link(EventKind::LinkBounced, id, summary)
+        builder.link(EventKind::LinkBounced, id, summary)
     };
     drops.into_iter().map(event).collect()
 }

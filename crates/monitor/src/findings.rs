@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use model::fabric::{Link, Silence, Unreachable};
 use model::{Fabric, PortCounters, Rise};
 
-use crate::events::Narrator;
+use crate::events::EventBuilder;
 use crate::view::Topology;
 use crate::{Event, EventKind, FabricTotals, PortTotals, Settings};
 
@@ -25,7 +25,7 @@ impl Judge {
     pub fn judge(
         &mut self,
         topology: &Topology,
-        ledger: &FabricTotals,
+        totals: &FabricTotals,
         settings: &Settings,
         sees_subnet: bool,
     ) -> Judgement {
@@ -35,16 +35,16 @@ impl Judge {
         }
         let fabric = &mut self.fabric;
         fabric.walk.clone_from(&topology.fabric.walk);
-        note_silent_ports(fabric, ledger);
+        note_silent_ports(fabric, totals);
         let is_ours = |link: &Link| link.ends().any(|end| settings.owns(end.node));
         let review = |fabric: &Fabric| Review::of(fabric, &settings.links).judgement(is_ours);
 
-        give_counters(fabric, ledger, |account| account.rise);
+        give_counters(fabric, totals, |port_totals| port_totals.rise);
         let mut judgement = review(fabric);
         judgement.findings.extend(judge_stuck(fabric, settings.clear));
-        let mut accounts = ledger.present().flat_map(|(_, book)| &book.accounts);
-        if accounts.any(PortTotals::has_recent_errors) {
-            give_counters(fabric, ledger, PortTotals::recent_errors);
+        let mut ports = totals.present().flat_map(|(_, node_totals)| &node_totals.ports);
+        if ports.any(PortTotals::has_recent_errors) {
+            give_counters(fabric, totals, PortTotals::recent_errors);
             judgement.findings.retain(|finding| !about_errors(finding));
             judgement.findings.extend(review(fabric).findings.into_iter().filter(about_errors));
         }
@@ -58,16 +58,19 @@ impl Judge {
 
 fn give_counters(
     fabric: &mut Fabric,
-    ledger: &FabricTotals,
+    totals: &FabricTotals,
     rise: impl Fn(&PortTotals) -> Option<Rise>,
 ) {
     for node in &mut fabric.nodes {
-        let book = node.guid.and_then(|guid| ledger.book(guid));
+        let node_totals = node.guid.and_then(|guid| totals.node(guid));
         for port in &mut node.ports {
-            match book.and_then(|book| book.account(port.number)).filter(|it| it.is_read) {
-                Some(account) => {
+            match node_totals
+                .and_then(|node_totals| node_totals.port(port.number))
+                .filter(|it| it.is_read)
+            {
+                Some(port_totals) => {
                     **port.counters.get_or_insert_default() =
-                        PortCounters { totals: account.shown, rise: rise(account) };
+                        PortCounters { totals: port_totals.shown, rise: rise(port_totals) };
                 }
                 None => port.counters = None,
             }
@@ -75,12 +78,12 @@ fn give_counters(
     }
 }
 
-fn note_silent_ports(fabric: &mut Fabric, ledger: &FabricTotals) {
+fn note_silent_ports(fabric: &mut Fabric, totals: &FabricTotals) {
     let silent = fabric.iter().flat_map(|(id, node)| {
-        let book = node.guid.and_then(|guid| ledger.book(guid));
-        let accounts = book.into_iter().flat_map(|book| &book.accounts);
-        let silent = accounts.filter(|it| it.is_silent && node.port(it.port).is_some());
-        silent.map(move |account| model::fabric::PortId { node: id, port: account.port })
+        let node_totals = node.guid.and_then(|guid| totals.node(guid));
+        let ports = node_totals.into_iter().flat_map(|node_totals| &node_totals.ports);
+        let silent = ports.filter(|it| it.is_silent && node.port(it.port).is_some());
+        silent.map(move |port_totals| model::fabric::PortId { node: id, port: port_totals.port })
     });
     let silent =
         Vec::from_iter(silent.map(|port| Unreachable { port, silence: Silence::Counters }));
@@ -90,9 +93,9 @@ fn note_silent_ports(fabric: &mut Fabric, ledger: &FabricTotals) {
 }
 
 /// Findings that share a cause are folded and unfolded as their number changes, so what lasts is one
-/// rule broken, this gravely, by one link or by the subnet.
+/// rule broken, at this severity, by one link or by the subnet.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Trouble {
+struct Fault {
     place: Place,
     id: &'static str,
     severity: Severity,
@@ -105,10 +108,10 @@ enum Place {
 }
 
 #[derive(Default)]
-pub(crate) struct Troubles(BTreeMap<Trouble, Timestamp>);
+pub(crate) struct Faults(BTreeMap<Fault, Timestamp>);
 
-impl Troubles {
-    /// Gives when each finding began, and tells `changed` of each trouble that started or ended.
+impl Faults {
+    /// Gives when each finding began, and tells `changed` of each fault that started or ended.
     pub fn follow(
         &mut self,
         findings: &[Finding],
@@ -117,16 +120,15 @@ impl Troubles {
         mut changed: impl FnMut(Severity, Event),
     ) -> Vec<Timestamp> {
         let mut ended = std::mem::take(&mut self.0);
-        let narrator = Narrator::new(&topology.fabric, now);
+        let builder = EventBuilder::new(&topology.fabric, now);
         let mut since = |finding: &Finding| {
-            let starts = troubles(finding, topology).map(|trouble| {
-                *self.0.entry(trouble).or_insert_with_key(|trouble| {
-                    ended.remove(trouble).unwrap_or_else(|| {
-                        let summary =
-                            format!("{} {}: {}", trouble.severity, trouble.id, said(finding));
+            let starts = faults(finding, topology).map(|fault| {
+                *self.0.entry(fault).or_insert_with_key(|fault| {
+                    ended.remove(fault).unwrap_or_else(|| {
+                        let summary = format!("{} {}: {}", fault.severity, fault.id, said(finding));
                         let event =
-                            trouble.event(EventKind::FindingStarted, summary, topology, &narrator);
-                        changed(trouble.severity, event);
+                            fault.event(EventKind::FindingStarted, summary, topology, &builder);
+                        changed(fault.severity, event);
                         now
                     })
                 })
@@ -135,19 +137,25 @@ impl Troubles {
         };
         let starts = findings.iter().map(&mut since).collect();
 
-        let narrator = Narrator::new(&before.fabric, now);
-        for (trouble, since) in ended {
+        let builder = EventBuilder::new(&before.fabric, now);
+        for (fault, since) in ended {
             let lasted = jiff::SignedDuration::from_secs(now.duration_since(since).as_secs());
-            let summary = format!("{} {}, after {lasted:#}", trouble.severity, trouble.id);
-            let event = trouble.event(EventKind::FindingEnded, summary, before, &narrator);
-            changed(trouble.severity, event);
+            let summary = format!("{} {}, after {lasted:#}", fault.severity, fault.id);
+            let event = fault.event(EventKind::FindingEnded, summary, before, &builder);
+            changed(fault.severity, event);
         }
         starts
     }
 }
 
-impl Trouble {
-    fn event(&self, kind: EventKind, summary: String, topology: &Topology, by: &Narrator) -> Event {
+impl Fault {
+    fn event(
+        &self,
+        kind: EventKind,
+        summary: String,
+        topology: &Topology,
+        by: &EventBuilder,
+    ) -> Event {
         match &self.place {
             Place::Link(port) => match topology.link(*port) {
                 Some(link) => by.link(kind, link.near.id, summary),
@@ -158,11 +166,11 @@ impl Trouble {
     }
 }
 
-fn troubles<'a>(finding: &'a Finding, topology: &'a Topology) -> impl Iterator<Item = Trouble> {
+fn faults<'a>(finding: &'a Finding, topology: &'a Topology) -> impl Iterator<Item = Fault> {
     let links = topology.links_of(finding).filter_map(|link| fabric_port(link.near));
     let elsewhere = finding.ports.is_empty().then(|| Place::Elsewhere(finding.subject.clone()));
-    let trouble = |place| Trouble { place, id: finding.id, severity: finding.severity };
-    links.map(Place::Link).chain(elsewhere).map(trouble)
+    let fault = |place| Fault { place, id: finding.id, severity: finding.severity };
+    links.map(Place::Link).chain(elsewhere).map(fault)
 }
 
 /// A shared finding's summary, as it applies to one of its links.

@@ -1,40 +1,20 @@
-//! How other threads read a running daemon, and give it orders.
+//! How other threads read a running daemon, and send it requests.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use checks::FabricPort;
-use mad::Address;
-use model::Lid;
+use checks::fabric::path::PathReport;
+use model::Fabric;
+use tokio::sync::oneshot;
 
-use crate::path::{Inquiry, RateLimiter};
+use crate::blocking::in_turn;
+use crate::path::report;
+use crate::request::{ConsoleRequest, Message, PathError, RateLimiter, Stopped, TraceRequest};
 use crate::store::lock;
-use crate::{About, Burst, Event, Point, Settings, Status, Store, StoreError, View};
-
-pub enum ConsoleRequest {
-    /// Sweep now, even while sweeps are disabled.
-    Sweep,
-    Enable(bool),
-    Configure(Box<dyn FnOnce(&mut Settings) + Send>),
-    ZeroTotals,
-    ForgetInactive,
-    /// Those of these LIDs, or all.
-    ForgetRedirections(Option<Vec<Lid>>),
-    ListRedirections(Sender<BTreeMap<Lid, Address>>),
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the daemon is stopping")]
-pub struct Stopped;
-
-pub(crate) enum Message {
-    /// The sender is told once the order has been carried out.
-    ConsoleRequest(ConsoleRequest, Sender<()>),
-    Trace(Inquiry),
-    Wake,
-}
+use crate::{About, Burst, Event, Point, Status, Store, StoreError, View};
 
 /// The way to a running daemon, for any thread.
 #[derive(Clone)]
@@ -71,10 +51,22 @@ impl Handle {
     }
 
     /// Returns when it is done and its result is served, which is after any sweep under way.
-    pub fn order(&self, order: ConsoleRequest) -> Result<(), Stopped> {
+    pub fn request(&self, request: ConsoleRequest) -> Result<(), Stopped> {
         let (done, wait) = mpsc::channel();
-        self.messages.send(Message::ConsoleRequest(order, done)).map_err(|_| Stopped)?;
+        self.messages.send(Message::ConsoleRequest(request, done)).map_err(|_| Stopped)?;
         wait.recv().map_err(|_| Stopped)
+    }
+
+    /// The ends are as `ibscope path` takes them. It waits for any sweep that is under way.
+    pub async fn path(&self, from: &str, to: &str) -> Result<PathReport, PathError> {
+        lock(&self.traces).admit(Instant::now())?;
+        let (fabric, (reply, trace)) = (self.view().topology.fabric.clone(), oneshot::channel());
+        let request =
+            TraceRequest { fabric: fabric.clone(), ends: [from.into(), to.into()], reply };
+        self.messages.send(Message::Trace(request)).map_err(|_| Stopped)?;
+        let trace = trace.await.map_err(|_| Stopped)?.ok_or(PathError::NoSubnet)??;
+        let daemon = self.clone();
+        Ok(in_turn(move || report(Fabric::clone(&fabric), &trace, &daemon.view())).await)
     }
 
     pub fn stop(&self) {

@@ -7,37 +7,37 @@
 
 pub mod http;
 
-mod account;
+mod blocking;
 mod daemon;
 mod events;
 mod findings;
 mod handle;
-mod ledger;
 mod load;
 mod local;
 mod lookup;
 mod monitor;
 mod path;
+mod request;
 mod settings;
 mod source;
 mod status;
 mod store;
+mod totals;
 mod view;
 mod wire;
 
-pub use account::PortTotals;
 pub use daemon::Daemon;
 pub use events::{Event, EventKind};
-pub use handle::{ConsoleRequest, Handle, Stopped};
-pub use ledger::{FabricTotals, NodeTotals};
+pub use handle::Handle;
 pub use load::{Activity, Health, Load};
 pub use local::Local;
 pub use lookup::{Sort, ends_of, link_id, ordered_ends};
 pub use monitor::Monitor;
-pub use path::PathError;
+pub use request::{ConsoleRequest, PathError, Stopped};
 pub use settings::{Settings, Shard};
 pub use source::{Cost, Source, SweepError};
 pub use status::{LastSweep, Status};
 pub use store::{About, Burst, Point, Store, StoreError};
+pub use totals::{FabricTotals, NodeTotals, PortTotals};
 pub use view::View;
 pub use wire::{Stoppable, Wire};

@@ -7,7 +7,7 @@ use model::{Counter, Gbps};
 use serde::Serialize;
 
 use crate::View;
-use crate::account::link_errors;
+use crate::totals::link_errors;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,16 +42,16 @@ pub struct Activity {
 
 impl Activity {
     pub fn of(view: &View, end: End) -> Self {
-        let account = view.account_of(end);
-        let peer = || view.account_of(view.fabric().end(end.port.peer?));
-        let own = |counter| account?.rise.as_ref()?.per_second(counter);
+        let port = view.totals_of(end);
+        let peer = || view.totals_of(view.fabric().end(end.port.peer?));
+        let own = |counter| port?.rise.as_ref()?.per_second(counter);
         let gbps = |counter, mirror| {
             let bytes = own(counter).or_else(|| peer()?.rise.as_ref()?.per_second(mirror))?;
             Some(Gbps(rounded(Gbps::from_bytes_per_second(bytes).0)))
         };
-        let errors_per_second = account.and_then(|account| match account.has_recent_errors() {
-            false => account.rise.as_ref().map(|_| 0.0),
-            true => account
+        let errors_per_second = port.and_then(|port| match port.has_recent_errors() {
+            false => port.rise.as_ref().map(|_| 0.0),
+            true => port
                 .recent_errors()
                 .and_then(|rise| Some(rounded(link_errors(&rise.counts)? as f64 / rise.seconds))),
         });
@@ -60,7 +60,7 @@ impl Activity {
             receive_gbps: gbps(Counter::RcvData, Counter::XmitData),
             wait_ticks_per_second: own(Counter::XmitWait).map(f64::round),
             errors_per_second,
-            errors: account.and_then(|account| link_errors(&account.totals)),
+            errors: port.and_then(|port| link_errors(&port.totals)),
         }
     }
 }

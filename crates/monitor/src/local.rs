@@ -31,7 +31,7 @@ impl Source for Local {
 
     fn read(
         &mut self,
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         settings: &Settings,
         _: &mut Cost,
     ) -> Result<Arc<Fabric>, SweepError> {
@@ -47,12 +47,12 @@ impl Source for Local {
         let nodes = devices.iter().map(|(_, name, device)| node(host.as_ref(), name, device));
         let mut fabric = Fabric { nodes: nodes.collect(), ..Fabric::default() };
         settings.names.apply(&mut fabric);
-        ledger.follow(devices.iter().map(|(guid, ..)| *guid).zip(&fabric.nodes));
+        totals.follow(devices.iter().map(|(guid, ..)| *guid).zip(&fabric.nodes));
         for (guid, _, device) in devices {
             for (number, port) in &device.ports {
                 let Some(counters) = &port.counters else { continue };
                 let reading = Reading { counters: counters.totals, at, ..Reading::default() };
-                ledger.record(guid, [(*number, &reading)]);
+                totals.record(guid, [(*number, &reading)]);
             }
         }
         if *self.fabric != fabric {

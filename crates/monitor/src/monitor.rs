@@ -12,7 +12,7 @@ use model::text::{count, grouped};
 use model::{Counter, Fabric};
 use tracing::{info, warn};
 
-use crate::findings::{Judge, Troubles};
+use crate::findings::{Faults, Judge};
 use crate::store::{Unsaved, lock};
 use crate::view::{Topology, Verdict};
 use crate::{
@@ -27,31 +27,31 @@ pub struct Monitor<S> {
     pub source: S,
     pub status: Status,
     settings: Arc<Settings>,
-    ledger: FabricTotals,
+    totals: FabricTotals,
     store: Arc<Mutex<Store>>,
     unsaved: Unsaved,
     /// Until the first sweep, the one that was stored.
     topology: Arc<Topology>,
     judge: Judge,
-    troubles: Troubles,
+    faults: Faults,
     verdict: Arc<Verdict>,
 }
 
 impl<S: Source> Monitor<S> {
     /// Carries on from what the store holds.
     pub fn new(source: S, settings: Settings, store: Store) -> Result<Self, StoreError> {
-        let (ledger, fabric) = store.load()?;
+        let (totals, fabric) = store.load()?;
         let (local, persistent) = (!source.sees_subnet(), store.is_persistent());
         Ok(Self {
             source,
             status: Status { enabled: true, local, persistent, ..Status::default() },
             settings: Arc::new(settings),
-            ledger,
+            totals,
             store: Arc::new(Mutex::new(store)),
             unsaved: Unsaved::default(),
             topology: Arc::new(Topology::new(Arc::new(fabric), 0)),
             judge: Judge::default(),
-            troubles: Troubles::default(),
+            faults: Faults::default(),
             verdict: Arc::default(),
         })
     }
@@ -78,26 +78,26 @@ impl<S: Source> Monitor<S> {
             at: Some(sweep.at),
             settings,
             topology: self.topology.clone(),
-            books: self.ledger.books.clone(),
+            nodes: self.totals.nodes.clone(),
             verdict: self.verdict.clone(),
         }
     }
 
     pub fn sweep(&mut self, now: Timestamp) -> Result<(), SweepError> {
         let (started, mut cost) = (Instant::now(), Cost::default());
-        self.ledger.start_sweep(now, self.source.clock());
-        let result = self.read_and_settle(now, &mut cost);
-        self.status.spend(&cost);
+        self.totals.start_sweep(now, self.source.clock());
+        let result = self.read_and_judge(now, &mut cost);
+        self.status.add_cost(&cost);
         self.status.sweep_error = result.as_ref().err().map(ToString::to_string);
         let [read_seconds, save_seconds] =
             result.inspect_err(|_| self.status.failed_sweeps += 1)?;
 
-        let accounts = || self.ledger.present().flat_map(|(_, book)| &book.accounts);
+        let ports = || self.totals.present().flat_map(|(_, node_totals)| &node_totals.ports);
         self.status.sweeps += 1;
         self.status.last_sweep = Some(LastSweep {
             at: now,
-            ports: accounts().filter(|account| account.is_read).count(),
-            silent_ports: accounts().filter(|account| account.is_silent).count(),
+            ports: ports().filter(|port| port.is_read).count(),
+            silent_ports: ports().filter(|port| port.is_silent).count(),
             seconds: started.elapsed().as_secs_f64(),
             read_seconds,
             save_seconds,
@@ -108,35 +108,35 @@ impl<S: Source> Monitor<S> {
     }
 
     /// Gives how long reading and saving took.
-    fn read_and_settle(&mut self, now: Timestamp, cost: &mut Cost) -> Result<[f64; 2], SweepError> {
+    fn read_and_judge(&mut self, now: Timestamp, cost: &mut Cost) -> Result<[f64; 2], SweepError> {
         let (fabric, read_seconds) =
-            timed(|| self.source.read(&mut self.ledger, &self.settings, cost));
+            timed(|| self.source.read(&mut self.totals, &self.settings, cost));
         let before = self.topology.clone();
         let mut events = self.follow(fabric?, now);
-        events.extend(events::of_bounces(&self.ledger.errors, &self.topology, &events, now));
+        events.extend(events::of_bounces(&self.totals.errors, &self.topology, &events, now));
         log(events.iter(), |event| info!("{} {}", event.subject, event.summary));
         self.unsaved.add_events(events);
         if self.settings.perfmgr.rm_nodes {
-            self.ledger.forget_long_gone();
+            self.totals.forget_long_gone();
         }
         self.log_waiting();
         self.queue_errors();
         self.unsaved.sample = true;
 
         let sees_subnet = self.source.sees_subnet();
-        let Self { judge, topology, ledger, settings, store, unsaved, .. } = self;
+        let Self { judge, topology, totals, settings, store, unsaved, .. } = self;
         let (judgement, (saved, save_seconds)) = thread::scope(|scope| {
-            let saving = scope.spawn(|| timed(|| lock(store).save(ledger, unsaved)));
-            let judgement = judge.judge(topology, ledger, settings, sees_subnet);
+            let saving = scope.spawn(|| timed(|| lock(store).save(totals, unsaved)));
+            let judgement = judge.judge(topology, totals, settings, sees_subnet);
             (judgement, saving.join().unwrap_or_else(|panic| resume_unwind(panic)))
         });
         self.note_save(saved);
-        let has_news = self.announce(judgement, &before, now);
+        let has_events = self.announce(judgement, &before, now);
         // Only now, so that a crash cannot lose what a counter held before its clear.
         if self.settings.clear {
-            cost.cleared_ports = self.source.clear(&mut self.ledger, cost)? as u64;
+            cost.cleared_ports = self.source.clear(&mut self.totals, cost)? as u64;
         }
-        if has_news || cost.cleared_ports > 0 {
+        if has_events || cost.cleared_ports > 0 {
             self.save();
         }
         Ok([read_seconds, save_seconds])
@@ -163,8 +163,7 @@ impl<S: Source> Monitor<S> {
     fn announce(&mut self, judgement: Judgement, before: &Topology, now: Timestamp) -> bool {
         let mut changes = Vec::new();
         let changed = |severity, event| changes.push((severity, event));
-        let since =
-            self.troubles.follow(&judgement.findings, [before, &self.topology], now, changed);
+        let since = self.faults.follow(&judgement.findings, [before, &self.topology], now, changed);
         self.verdict = Arc::new(Verdict::new(judgement, since));
 
         // Notes come and go by the thousand on a busy fabric, and must not crowd out the rest.
@@ -177,13 +176,13 @@ impl<S: Source> Monitor<S> {
                 _ => warn!("finding started: {subject}: {summary}"),
             });
         }
-        let has_news = !alarms.is_empty();
+        let has_events = !alarms.is_empty();
         self.unsaved.add_events(alarms.into_iter().map(|(_, event)| event));
-        has_news
+        has_events
     }
 
     fn port_name(&self, port: FabricPort) -> String {
-        let name = self.ledger.book(port.guid).map_or("", |book| book.name.as_str());
+        let name = self.totals.node(port.guid).map_or("", |node_totals| node_totals.name.as_str());
         format!("{name}:{} ({})", port.port, port.guid)
     }
 
@@ -197,11 +196,11 @@ impl<S: Source> Monitor<S> {
     /// `perfmgr_xmit_wait_log` and its threshold.
     fn log_waiting(&self) {
         let perfmgr = &self.settings.perfmgr;
-        let books = self.ledger.present().filter(|_| perfmgr.xmit_wait_log);
-        let waits = books.flat_map(|(guid, book)| {
-            book.accounts.iter().filter_map(move |account| {
-                let ticks = account.rise.as_ref()?.counts.get(Counter::XmitWait)?;
-                Some((FabricPort { guid, port: account.port }, ticks))
+        let nodes = self.totals.present().filter(|_| perfmgr.xmit_wait_log);
+        let waits = nodes.flat_map(|(guid, node_totals)| {
+            node_totals.ports.iter().filter_map(move |port| {
+                let ticks = port.rise.as_ref()?.counts.get(Counter::XmitWait)?;
+                Some((FabricPort { guid, port: port.port }, ticks))
             })
         });
         let long = waits.filter(|(_, ticks)| *ticks >= perfmgr.xmit_wait_threshold.max(1).into());
@@ -211,21 +210,21 @@ impl<S: Source> Monitor<S> {
     }
 
     fn queue_errors(&mut self) {
-        let errors = std::mem::take(&mut self.ledger.errors);
+        let errors = std::mem::take(&mut self.totals.errors);
         self.log_errors(&errors);
-        self.unsaved.add_errors(errors, self.ledger.now);
+        self.unsaved.add_errors(errors, self.totals.now);
     }
 
     pub(crate) fn save(&mut self) {
         self.queue_errors();
-        let result = lock(&self.store).save(&self.ledger, &self.unsaved);
+        let result = lock(&self.store).save(&self.totals, &self.unsaved);
         self.note_save(result);
     }
 
     /// Does between sweeps what no reader need wait for.
     pub(crate) fn tidy(&mut self) {
         lock(&self.store).tidy();
-        self.ledger.unshare();
+        self.totals.unshare();
     }
 
     /// What could not be saved is kept for the next time.
@@ -240,20 +239,20 @@ impl<S: Source> Monitor<S> {
             _ => {}
         }
         if result.is_ok() {
-            self.ledger.unsaved.clear();
+            self.totals.unsaved.clear();
             self.unsaved = Unsaved::default();
         }
         self.status.save_error = result.err().map(|error| error.to_string());
     }
 
     pub fn zero_totals(&mut self, now: Timestamp) {
-        self.ledger.zero(now);
+        self.totals.zero(now);
         self.save();
     }
 
     /// Forgets the totals of every node that has left.
     pub fn forget_inactive(&mut self) {
-        self.ledger.forget_gone_by(Timestamp::MAX);
+        self.totals.forget_gone_by(Timestamp::MAX);
         self.save();
     }
 }

@@ -17,11 +17,11 @@ pub trait Source {
     /// The clock by which readings are timed.
     fn clock(&self) -> Duration;
 
-    /// Reads every watched port into the ledger, and gives the fabric as it now is, without
+    /// Reads every watched port into the totals, and gives the fabric as it now is, without
     /// counters. While that is unchanged it is the same allocation.
     fn read(
         &mut self,
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> Result<Arc<Fabric>, SweepError>;
@@ -31,7 +31,7 @@ pub trait Source {
         Ok(0)
     }
 
-    /// Takes new settings, and looks at everything afresh in the next sweep.
+    /// Takes new settings, and looks at everything again in the next sweep.
     fn configure(&mut self, _: &Settings) {}
 
     /// Where performance agents have asked to be addressed.
@@ -68,7 +68,7 @@ pub struct Cost {
 
 #[derive(Debug, thiserror::Error)]
 pub enum SweepError {
-    /// The only one that the next sweep cannot mend.
+    /// The only one that the next sweep cannot fix.
     #[error("cannot exchange MADs: {0}")]
     Transport(#[from] io::Error),
     #[error(transparent)]

@@ -10,7 +10,7 @@ use crate::Cost;
 /// Data is stale once this many sweeps in a row should have ended and did not.
 const MISSED_SWEEPS: u32 = 3;
 /// Room for one long walk of the subnet, where sweeps are frequent.
-const LEEWAY: Duration = Duration::from_secs(15);
+const MARGIN: Duration = Duration::from_secs(15);
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Status {
@@ -60,12 +60,12 @@ impl Status {
     pub fn is_stale(&self, sweep_time: Duration) -> bool {
         self.last_sweep.is_some_and(|sweep| {
             let period = sweep_time.max(Duration::from_secs_f64(sweep.seconds));
-            sweep.ended.elapsed() > period * MISSED_SWEEPS + LEEWAY
+            sweep.ended.elapsed() > period * MISSED_SWEEPS + MARGIN
         })
     }
 
     /// Why the data served cannot be taken as current, if it cannot.
-    pub fn complaint(&self, sweep_time: Duration) -> Option<String> {
+    pub fn problem(&self, sweep_time: Duration) -> Option<String> {
         match (&self.sweep_error, self.age()) {
             (Some(error), _) => Some(format!("the last sweep failed: {error}")),
             (_, None) => Some("the first sweep has not ended yet".into()),
@@ -75,7 +75,7 @@ impl Status {
         }
     }
 
-    pub(crate) fn spend(&mut self, cost: &Cost) {
+    pub(crate) fn add_cost(&mut self, cost: &Cost) {
         self.cost.performance_mads += cost.performance_mads;
         self.cost.discovery_mads += cost.discovery_mads;
         self.cost.discovery_seconds += cost.discovery_seconds;

@@ -11,7 +11,7 @@ use model::fabric::{End, Link, NodeId, PortId};
 use model::{Fabric, Gap, Guid};
 use rustc_hash::FxHashMap;
 
-use crate::ledger::Books;
+use crate::totals::TotalsByGuid;
 use crate::{NodeTotals, PortTotals, Settings};
 
 /// A fabric without counters, whose nodes can be found by GUID.
@@ -68,7 +68,7 @@ pub struct View {
     pub at: Option<Timestamp>,
     pub settings: Arc<Settings>,
     pub(crate) topology: Arc<Topology>,
-    pub(crate) books: Books,
+    pub(crate) nodes: TotalsByGuid,
     pub(crate) verdict: Arc<Verdict>,
 }
 
@@ -77,7 +77,7 @@ pub(crate) struct Verdict {
     pub judgement: Judgement,
     /// When each finding began.
     pub since: Vec<Timestamp>,
-    /// The places of each port's findings, the gravest first.
+    /// The places of each port's findings, the most severe first.
     by_port: FxHashMap<FabricPort, Vec<usize>>,
 }
 
@@ -111,21 +111,21 @@ impl View {
     }
 
     /// By GUID, those of nodes that have left included.
-    pub fn books(&self) -> impl Iterator<Item = (Guid, &NodeTotals)> {
-        self.books.iter().map(|(guid, book)| (*guid, &**book))
+    pub fn node_totals(&self) -> impl Iterator<Item = (Guid, &NodeTotals)> {
+        self.nodes.iter().map(|(guid, node_totals)| (*guid, &**node_totals))
     }
 
-    pub fn account(&self, port: FabricPort) -> Option<&PortTotals> {
-        self.books.get(&port.guid)?.account(port.port)
+    pub fn port_totals(&self, port: FabricPort) -> Option<&PortTotals> {
+        self.nodes.get(&port.guid)?.port(port.port)
     }
 
     /// `None` unless the port is watched.
-    pub fn account_of(&self, end: End) -> Option<&PortTotals> {
-        self.watched(end.node.guid?)?.account(end.id.port)
+    pub fn totals_of(&self, end: End) -> Option<&PortTotals> {
+        self.watched(end.node.guid?)?.port(end.id.port)
     }
 
     pub fn watched(&self, guid: Guid) -> Option<&NodeTotals> {
-        self.books.get(&guid).map(Arc::as_ref).filter(|book| book.left_at.is_none())
+        self.nodes.get(&guid).map(Arc::as_ref).filter(|node_totals| node_totals.left_at.is_none())
     }
 
     pub fn links_of<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = Link<'a>> {

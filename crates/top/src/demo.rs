@@ -59,7 +59,7 @@ fn serve(daemon: Handle) -> Result<String> {
 fn rise(daemon: &Handle) -> Option<Rise> {
     let view = daemon.view();
     let guid = view.fabric()[view.fabric().select_one(HOST).ok()?.0].guid?;
-    view.account(FabricPort { guid, port: PortNum(1) })?.rise
+    view.port_totals(FabricPort { guid, port: PortNum(1) })?.rise
 }
 
 fn with_traffic(mut host: Host, rise: Option<Rise>) -> HostReading {

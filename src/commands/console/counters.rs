@@ -60,8 +60,9 @@ impl Selection {
         if node.is_empty() {
             return Ok(Self { nodes: None, port });
         }
-        let is_named =
-            |(guid, book): &(Guid, &NodeTotals)| *book.name == *node || node.parse() == Ok(*guid);
+        let is_named = |(guid, node_totals): &(Guid, &NodeTotals)| {
+            *node_totals.name == *node || node.parse() == Ok(*guid)
+        };
         let mut nodes: BTreeSet<_> = listed(view).filter(is_named).map(|(guid, _)| guid).collect();
         let mut port = port;
         if nodes.is_empty() {
@@ -70,19 +71,28 @@ impl Selection {
             port = their_port;
         }
         let selection = Self { nodes: Some(nodes), port };
-        let has_totals = listed(view).any(|(guid, book)| selection.ports(guid, book).count() > 0);
+        let has_totals =
+            listed(view).any(|(guid, node_totals)| selection.ports(guid, node_totals).count() > 0);
         ensure!(has_totals, "there are no totals of {wanted:?}: this daemon has read no such port");
         Ok(selection)
     }
 
-    fn ports<'a>(&self, guid: Guid, book: &'a NodeTotals) -> impl Iterator<Item = &'a PortTotals> {
+    fn ports<'a>(
+        &self,
+        guid: Guid,
+        node_totals: &'a NodeTotals,
+    ) -> impl Iterator<Item = &'a PortTotals> {
         let is_wanted = self.nodes.as_ref().is_none_or(|nodes| nodes.contains(&guid));
-        book.accounts.iter().filter(move |it| is_wanted && self.port.is_none_or(|n| n == it.port))
+        node_totals
+            .ports
+            .iter()
+            .filter(move |it| is_wanted && self.port.is_none_or(|n| n == it.port))
     }
 }
 
 fn listed(view: &View) -> impl Iterator<Item = (Guid, &NodeTotals)> {
-    view.books().filter(|(_, book)| book.left_at.is_none() || !view.settings.perfmgr.rm_nodes)
+    view.node_totals()
+        .filter(|(_, node_totals)| node_totals.left_at.is_none() || !view.settings.perfmgr.rm_nodes)
 }
 
 pub fn flag(value: bool) -> &'static str {
@@ -97,16 +107,18 @@ pub fn write(
 ) -> io::Result<()> {
     let zone = TimeZone::system();
     let ctime = |at: Timestamp| at.to_zoned(zone.clone()).strftime("%a %b %e %T %Y").to_string();
-    for (guid, book) in listed(view) {
+    for (guid, node_totals) in listed(view) {
         if layout == Layout::Tabs {
             let names =
                 ERRORS.iter().chain(&DATA).map(|(_, name)| name.replace("integrity", "int"));
             let times = "Last Reset\tLast Error Update\tLast Data Update";
             writeln!(out, "\nName\tGUID\tActive\tPort\t{times}\t{}", names.format("\t"))?;
         }
-        for account in wanted.ports(guid, book) {
-            let updated = ctime(account.read_at.or(book.left_at).unwrap_or(account.since));
-            let port = Port { guid, book, account, reset: ctime(account.since), updated };
+        for port_totals in wanted.ports(guid, node_totals) {
+            let updated =
+                ctime(port_totals.read_at.or(node_totals.left_at).unwrap_or(port_totals.since));
+            let port =
+                Port { guid, node_totals, port_totals, reset: ctime(port_totals.since), updated };
             match layout {
                 Layout::Tabs => port.write_row(out)?,
                 _ => port.write_block(layout == Layout::Errors, out)?,
@@ -118,8 +130,8 @@ pub fn write(
 
 struct Port<'a> {
     guid: Guid,
-    book: &'a NodeTotals,
-    account: &'a PortTotals,
+    node_totals: &'a NodeTotals,
+    port_totals: &'a PortTotals,
     reset: String,
     updated: String,
 }
@@ -127,29 +139,37 @@ struct Port<'a> {
 impl Port<'_> {
     /// The layout has no way to say that a port lacks a counter.
     fn total(&self, counter: Counter) -> u64 {
-        self.account.totals.get(counter).unwrap_or(0)
+        self.port_totals.totals.get(counter).unwrap_or(0)
     }
 
     fn write_row(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { guid, book, account, reset, updated } = self;
+        let Self { guid, node_totals, port_totals, reset, updated } = self;
         // A spreadsheet would run a name that starts like a formula.
-        let guard = if book.name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
-        let active = flag(book.left_at.is_none());
-        write!(out, "{guard}{}\t{:#x}\t{active}\t{}\t", book.name, guid.0, account.port)?;
+        let guard = if node_totals.name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
+        let active = flag(node_totals.left_at.is_none());
+        write!(
+            out,
+            "{guard}{}\t{:#x}\t{active}\t{}\t",
+            node_totals.name, guid.0, port_totals.port
+        )?;
         let totals = ERRORS.iter().chain(&DATA).map(|(counter, _)| self.total(*counter));
         writeln!(out, "{reset}\t{updated}\t{updated}\t{}", totals.format("\t"))
     }
 
     fn write_block(&self, errors_only: bool, out: &mut dyn Write) -> io::Result<()> {
-        let Self { guid, book, account, reset, updated } = self;
+        let Self { guid, node_totals, port_totals, reset, updated } = self;
         let errors = ERRORS.iter().filter(|(counter, _)| !errors_only || self.total(*counter) > 0);
         if errors.clone().count() == 0 {
             return Ok(());
         }
-        let active = flag(book.left_at.is_none());
-        writeln!(out, "\"{}\" {:#x} active {active} port {}", book.name, guid.0, account.port)?;
+        let active = flag(node_totals.left_at.is_none());
+        writeln!(
+            out,
+            "\"{}\" {:#x} active {active} port {}",
+            node_totals.name, guid.0, port_totals.port
+        )?;
         let mut line = |label: &str, value: &str| writeln!(out, "     {label:<21}: {value}");
-        let bound = |c| if account.totals.saturated().contains(c) { " (at least)" } else { "" };
+        let bound = |c| if port_totals.totals.saturated().contains(c) { " (at least)" } else { "" };
         line("Last Reset", reset)?;
         line("Last Error Update", updated)?;
         for (counter, name) in errors {

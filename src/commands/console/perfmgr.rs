@@ -61,7 +61,7 @@ fn change(change: impl FnOnce(&mut Settings) + Send + 'static) -> ConsoleRequest
 
 impl Command {
     pub fn execute(self, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
-        let order = match self {
+        let request = match self {
             Self::Enable => ConsoleRequest::Enable(true),
             Self::Disable => ConsoleRequest::Enable(false),
             Self::SweepTime { seconds } => change(move |it| it.perfmgr.sweep_time = seconds),
@@ -80,12 +80,12 @@ impl Command {
             Self::PrintErrors { node } => return print(daemon, &node, Layout::Errors, out),
             Self::DumpRedir { node } => return list_redirections(daemon, &node, out),
         };
-        Ok(daemon.order(order)?)
+        Ok(daemon.request(request)?)
     }
 }
 
 fn sweep(daemon: &Handle) -> Result<()> {
-    daemon.order(ConsoleRequest::Sweep)?;
+    daemon.request(ConsoleRequest::Sweep)?;
     match daemon.status().sweep_error {
         Some(error) => bail!("the sweep failed: {error}"),
         None => Ok(()),
@@ -124,7 +124,7 @@ fn lids(view: &View, node: &[String]) -> Result<Option<Vec<Lid>>> {
 fn list_redirections(daemon: &Handle, node: &[String], out: &mut dyn Write) -> Result<()> {
     let (view, (sender, list)) = (daemon.view(), mpsc::channel());
     let wanted = lids(&view, node)?;
-    daemon.order(ConsoleRequest::ListRedirections(sender))?;
+    daemon.request(ConsoleRequest::ListRedirections(sender))?;
     let (fabric, redirections) = (view.fabric(), list.recv()?);
     writeln!(out, "\nRedirection Table\n-----------------")?;
     for (id, port) in fabric.ports() {

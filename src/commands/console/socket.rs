@@ -17,8 +17,8 @@ use monitor::Handle;
 use crate::output::print_bytes;
 
 const NAME: &str = "console.sock";
-const LONGEST_LINE: usize = 4096;
-const TIME_TO_ASK: Duration = Duration::from_secs(10);
+const MAX_LINE_BYTES: usize = 4096;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A socket's path may have 107 bytes, and a folder's any number. This one is short for any folder.
 fn short_path(folder: &File) -> String {
@@ -62,9 +62,9 @@ fn answer(stream: &UnixStream, daemon: &Handle, state: &Path) -> io::Result<()> 
     if !asker.is_root() && asker != rustix::process::geteuid() {
         return Ok(());
     }
-    stream.set_read_timeout(Some(TIME_TO_ASK))?;
+    stream.set_read_timeout(Some(REQUEST_TIMEOUT))?;
     let mut line = String::new();
-    BufReader::new(stream.take(LONGEST_LINE as u64 + 1)).read_line(&mut line)?;
+    BufReader::new(stream.take(MAX_LINE_BYTES as u64 + 1)).read_line(&mut line)?;
     let mut out = BufWriter::new(stream);
     let result = match line.ends_with('\n') {
         true => super::execute(&line, daemon, state, &mut out),
@@ -76,7 +76,7 @@ fn answer(stream: &UnixStream, daemon: &Handle, state: &Path) -> io::Result<()> 
 
 /// Sends a command, and prints its answer as it comes.
 pub fn ask(state: &Path, line: &str) -> Result<()> {
-    ensure!(line.len() < LONGEST_LINE, "a command can have {LONGEST_LINE} bytes at most");
+    ensure!(line.len() < MAX_LINE_BYTES, "a command can have {MAX_LINE_BYTES} bytes at most");
     let connected = File::open(state).and_then(|folder| UnixStream::connect(short_path(&folder)));
     let mut stream = connected.map_err(|error| match error.kind() {
         io::ErrorKind::PermissionDenied => {

@@ -162,7 +162,7 @@ impl Args {
         match self.settings() {
             Ok(new) => {
                 if daemon
-                    .order(ConsoleRequest::Configure(Box::new(|settings| *settings = new)))
+                    .request(ConsoleRequest::Configure(Box::new(|settings| *settings = new)))
                     .is_ok()
                 {
                     info!("settings reloaded");

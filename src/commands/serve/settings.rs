@@ -48,7 +48,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// Reads the files afresh.
+    /// Reads the files again.
     pub fn settings(&self, usual_sweep_time: Option<Duration>) -> Result<Settings> {
         let mut settings = Settings::default();
         settings.perfmgr.sweep_time = usual_sweep_time.unwrap_or(settings.perfmgr.sweep_time);

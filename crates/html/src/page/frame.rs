@@ -46,7 +46,7 @@ pub fn around(daemon: &Handle, asked: &Asked, show: impl FnOnce(&PageState) -> S
     };
     let sweep_time = view.settings.perfmgr.sweep_time;
     let refresh = if view.at.is_some() { sweep_time.as_secs().clamp(2, 10) } else { 1 };
-    let complaint = status.complaint(sweep_time);
+    let problem = status.problem(sweep_time);
     let head = html! {
         @for (address, kind, _) in ASSETS {
             @let address = &address[1..];
@@ -61,7 +61,7 @@ pub fn around(daemon: &Handle, asked: &Asked, show: impl FnOnce(&PageState) -> S
         (bar(&screen.title, asked))
         p #lost .alert role="alert" hidden {}
         main #main tabindex="-1" data-refresh-seconds=(refresh) {
-            @if let Some(why) = complaint.filter(|_| view.at.is_some() || status.sweep_error.is_some()) {
+            @if let Some(why) = problem.filter(|_| view.at.is_some() || status.sweep_error.is_some()) {
                 p #stale .alert role="alert" { "This data is stale: " (why) "." }
             }
             @if let Some(why) = &status.save_error {

@@ -54,7 +54,7 @@ fn sides(sight: &PageState, ends: &[End]) -> Markup {
     let row = |label: &str, value: &dyn Fn(End) -> Option<String>| {
         html! { tr { th scope="row" { (label) } @for end in ends { td { (Table::cell(value(*end))) } } } }
     };
-    let totals = |end: End| sight.view.account_of(end).map(|account| account.totals);
+    let totals = |end: End| sight.view.totals_of(end).map(|port_totals| port_totals.totals);
     let is_counted =
         |counter| ends.iter().any(|end| totals(*end).and_then(|t| t.get(counter)) > Some(0));
     let counted = Counter::errors() | Counter::XmitWait | Counter::XmitData | Counter::RcvData;

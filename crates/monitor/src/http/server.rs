@@ -17,14 +17,14 @@ use tokio::time::{sleep, timeout};
 
 /// Past this many, the oldest is closed. It leaves room under the usual limit of 1,024 files.
 const MAX_CONNECTIONS: usize = 512;
-const LARGEST_REQUEST: usize = 16 << 10;
+const MAX_REQUEST_BYTES: usize = 16 << 10;
 /// For the head of a request, and so also for an idle connection.
-const TIME_TO_ASK: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// A connection takes requests for this long, and then has as long again to read its last answer.
 const TIME_TO_LIVE: Duration = Duration::from_secs(120);
 
 pub async fn serve(listener: TcpListener, router: Router) {
-    let router = router.layer(map_response(as_declared));
+    let router = router.layer(map_response(add_nosniff));
     let mut connections: VecDeque<JoinHandle<()>> = VecDeque::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
@@ -36,19 +36,19 @@ pub async fn serve(listener: TcpListener, router: Router) {
         if connections.len() >= MAX_CONNECTIONS {
             connections.pop_front().inspect(JoinHandle::abort);
         }
-        connections.push_back(tokio::spawn(converse(stream, router.clone())));
+        connections.push_back(tokio::spawn(serve_connection(stream, router.clone())));
         // Lets the one that was closed give its file back.
         tokio::task::yield_now().await;
     }
 }
 
 /// How a connection ends is its client's business, so no error is reported.
-async fn converse(stream: TcpStream, router: Router) {
+async fn serve_connection(stream: TcpStream, router: Router) {
     let _ = stream.set_nodelay(true);
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(TIME_TO_ASK)
-        .max_buf_size(LARGEST_REQUEST)
+        .header_read_timeout(REQUEST_TIMEOUT)
+        .max_buf_size(MAX_REQUEST_BYTES)
         .half_close(true)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
     let mut connection = pin!(connection);
@@ -59,7 +59,7 @@ async fn converse(stream: TcpStream, router: Router) {
 }
 
 /// Answers hold node descriptions, which a browser must not take for a page.
-async fn as_declared(mut response: Response) -> Response {
+async fn add_nosniff(mut response: Response) -> Response {
     let nosniff = HeaderValue::from_static("nosniff");
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, nosniff);
     response

@@ -13,7 +13,7 @@ use super::{Result, Store, signed, time};
 /// Errors after a pause this long start a new burst.
 const PAUSE: SignedDuration = SignedDuration::from_hours(1);
 /// Past this many, those that ended longest ago are dropped.
-const MOST: i64 = 200_000;
+const MAX_STORED: i64 = 200_000;
 const MAX_LISTED: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -31,7 +31,7 @@ pub fn save(
     now: Timestamp,
 ) -> Result<()> {
     // SQLite would turn a sum past 63 bits into a float, which the table refuses.
-    let mut prolong = database.prepare_cached(
+    let mut extend = database.prepare_cached(
         "UPDATE bursts SET last_at = ?5, count = min(count, 0x7fffffffffffffff - ?6) + ?6
          WHERE guid = ?1 AND port = ?2 AND counter = ?3 AND last_at > ?4",
     )?;
@@ -41,13 +41,13 @@ pub fn save(
         let (guid, port, name) = (signed(port.guid), port.port.0, counter.key());
         let (now, count) = (now.as_millisecond(), i64::try_from(*count).unwrap_or(i64::MAX));
         let open_since = (*first_at - PAUSE).as_millisecond();
-        if prolong.execute(params![guid, port, name, open_since, now, count])? == 0 {
+        if extend.execute(params![guid, port, name, open_since, now, count])? == 0 {
             start.execute(params![guid, port, name, first_at.as_millisecond(), now, count])?;
             has_grown = true;
         }
     }
     let held = || database.query_row("SELECT count(*) FROM bursts", [], |row| row.get::<_, i64>(0));
-    if has_grown && let excess @ 1.. = held()? - MOST {
+    if has_grown && let excess @ 1.. = held()? - MAX_STORED {
         database.execute(
             "DELETE FROM bursts WHERE (guid, port, counter, first_at) IN
              (SELECT guid, port, counter, first_at FROM bursts ORDER BY last_at LIMIT ?)",

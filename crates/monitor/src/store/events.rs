@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use super::{Result, Store, damaged, guid, signed, time};
 use crate::Event;
 
-pub const MOST: usize = 100_000;
+pub const MAX_STORED: usize = 100_000;
 
 #[derive(Debug, Clone, Copy)]
 pub enum About {
@@ -31,7 +31,8 @@ pub fn save(database: &Connection, events: &[Event]) -> Result<()> {
             event.peer_port.map(|port| port.0),
         ])?;
     }
-    database.execute("DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?", [MOST])?;
+    database
+        .execute("DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?", [MAX_STORED])?;
     Ok(())
 }
 

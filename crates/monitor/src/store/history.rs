@@ -35,13 +35,13 @@ struct Totals {
 
 impl From<&PortTotals> for Totals {
     /// A counter that is stuck would be drawn as a port that stands still.
-    fn from(account: &PortTotals) -> Self {
-        let moving = |c| account.totals.get(c).filter(|_| !account.shown.saturated().contains(c));
+    fn from(port: &PortTotals) -> Self {
+        let moving = |c| port.totals.get(c).filter(|_| !port.shown.saturated().contains(c));
         Self {
             sent: moving(Counter::XmitData),
             received: moving(Counter::RcvData),
             waited: moving(Counter::XmitWait),
-            errors: crate::account::link_errors(&account.totals),
+            errors: crate::totals::link_errors(&port.totals),
         }
     }
 }
@@ -57,8 +57,8 @@ pub struct Point {
     pub errors: Option<u64>,
 }
 
-pub fn save(database: &Connection, ledger: &FabricTotals) -> Result<()> {
-    let now = ledger.now.as_millisecond();
+pub fn save(database: &Connection, totals: &FabricTotals) -> Result<()> {
+    let now = totals.now.as_millisecond();
     let latest = "SELECT at FROM sweeps ORDER BY id DESC LIMIT 1";
     let latest: Option<i64> = database.query_row(latest, [], |row| row.get(0)).optional()?;
     let opens_period = |(period, _): &(i64, _)| latest.is_none_or(|at| at / period != now / period);
@@ -68,12 +68,12 @@ pub fn save(database: &Connection, ledger: &FabricTotals) -> Result<()> {
     thin_out(database)?;
 
     let mut add = database.prepare_cached("INSERT INTO samples VALUES (?, ?, ?)")?;
-    for (guid, book) in ledger.present() {
-        let read = || book.accounts.iter().filter(|account| account.is_read && !account.is_silent);
-        let Some(watch) = read().find_map(|account| account.watch.as_ref()) else { continue };
+    for (guid, node_totals) in totals.present() {
+        let read = || node_totals.ports.iter().filter(|port| port.is_read && !port.is_silent);
+        let Some(tracking) = read().find_map(|port| port.tracking.as_ref()) else { continue };
         let sample = Sample {
-            at: now + watch.last_read.saturating_sub(ledger.clock).as_millis() as i64,
-            ports: read().map(|account| (account.port.0, account.into())).collect(),
+            at: now + tracking.last_read.saturating_sub(totals.clock).as_millis() as i64,
+            ports: read().map(|port| (port.port.0, port.into())).collect(),
         };
         add.execute(params![sweep, signed(guid), postcard::to_stdvec(&sample).map_err(damaged)?])?;
     }

@@ -71,10 +71,10 @@ pub struct Store {
     folder: Option<File>,
 }
 
-/// What waits for the next transaction, besides the ledger's books.
+/// What waits for the next transaction, besides the totals.
 #[derive(Debug, Default)]
 pub(crate) struct Unsaved {
-    /// Whether the ledger holds a sweep that the history lacks.
+    /// Whether the totals hold a sweep that the history lacks.
     pub sample: bool,
     pub fabric: Option<Arc<Fabric>>,
     events: Vec<Event>,
@@ -85,7 +85,7 @@ pub(crate) struct Unsaved {
 impl Unsaved {
     pub fn add_events(&mut self, events: impl IntoIterator<Item = Event>) {
         self.events.extend(events);
-        self.events.drain(..self.events.len().saturating_sub(events::MOST));
+        self.events.drain(..self.events.len().saturating_sub(events::MAX_STORED));
     }
 
     pub fn add_errors(&mut self, errors: BTreeMap<(FabricPort, Counter), u64>, at: Timestamp) {
@@ -146,24 +146,24 @@ impl Store {
 
     /// The totals, and the fabric as it was last seen.
     pub(crate) fn load(&self) -> Result<(FabricTotals, Fabric)> {
-        let ledger =
-            FabricTotals { books: totals::load(&self.database)?, ..FabricTotals::default() };
-        Ok((ledger, events::load_topology(&self.database)?))
+        let totals =
+            FabricTotals { nodes: totals::load(&self.database)?, ..FabricTotals::default() };
+        Ok((totals, events::load_topology(&self.database)?))
     }
 
-    pub(crate) fn save(&mut self, ledger: &FabricTotals, unsaved: &Unsaved) -> Result<()> {
+    pub(crate) fn save(&mut self, totals: &FabricTotals, unsaved: &Unsaved) -> Result<()> {
         let transaction = self.database.transaction()?;
         // A temporary store is never loaded.
         if self.folder.is_some() {
-            totals::save(&transaction, ledger)?;
+            totals::save(&transaction, totals)?;
             if let Some(fabric) = &unsaved.fabric {
                 events::save_topology(&transaction, fabric)?;
             }
         }
         events::save(&transaction, &unsaved.events)?;
-        bursts::save(&transaction, &unsaved.errors, ledger.now)?;
+        bursts::save(&transaction, &unsaved.errors, totals.now)?;
         if unsaved.sample {
-            history::save(&transaction, ledger)?;
+            history::save(&transaction, totals)?;
         }
         Ok(transaction.commit()?)
     }

@@ -1,6 +1,6 @@
 -- Times are milliseconds since 1970. A GUID is its 64 bits as a signed integer.
 
--- `accounts` is a list of totals::StoredAccount in postcard's encoding.
+-- `accounts` is a list of totals::StoredPort in postcard's encoding.
 CREATE TABLE nodes (
     guid INTEGER PRIMARY KEY,
     name TEXT NOT NULL,

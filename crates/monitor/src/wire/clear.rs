@@ -20,21 +20,22 @@ const PORTS_AT_A_TIME: usize = 256;
 impl<T: Transport + 'static> Wire<T> {
     pub(super) fn clear_nearly_full(
         &mut self,
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         cost: &mut Cost,
     ) -> io::Result<usize> {
-        let is_due = |account: &PortTotals| account.is_read && !account.nearly_full().is_empty();
-        let due = self.targets.iter().filter(|t| ledger.account(t.key).is_some_and(is_due));
+        let is_due =
+            |port_totals: &PortTotals| port_totals.is_read && !port_totals.nearly_full().is_empty();
+        let due = self.targets.iter().filter(|t| totals.port(t.key).is_some_and(is_due));
         let mut cleared = 0;
         for batch in Vec::from_iter(due.copied()).chunks(PORTS_AT_A_TIME) {
-            let doubts = self.read_again(batch, ledger, cost)?;
-            let sure = batch.iter().filter(|target| !doubts.contains_key(&target.lid));
-            let ports = sure.filter_map(|target| Some((*target, ledger.account(target.key)?)));
-            let ports = Vec::from_iter(ports.filter(|(_, account)| !account.is_silent));
+            let unverified = self.read_again(batch, totals, cost)?;
+            let verified = batch.iter().filter(|target| !unverified.contains_key(&target.lid));
+            let ports = verified.filter_map(|target| Some((*target, totals.port(target.key)?)));
+            let ports = Vec::from_iter(ports.filter(|(_, port_totals)| !port_totals.is_silent));
             let selected = |wide: bool| {
-                ports.iter().filter_map(move |(target, account)| {
-                    let held = if wide { account.extended } else { !account.extended };
-                    let full: EnumSet<Counter> = account.nearly_full() & held;
+                ports.iter().filter_map(move |(target, port_totals)| {
+                    let held = if wide { port_totals.extended } else { !port_totals.extended };
+                    let full: EnumSet<Counter> = port_totals.nearly_full() & held;
                     (!full.is_empty()).then_some((target.lid, target.key.port, full))
                 })
             };
@@ -43,7 +44,7 @@ impl<T: Transport + 'static> Wire<T> {
             self.client.ask(wide)?;
 
             let targets = Vec::from_iter(ports.into_iter().map(|(target, _)| target));
-            self.read_again(&targets, ledger, cost)?;
+            self.read_again(&targets, totals, cost)?;
             cleared += targets.len();
         }
         Ok(cleared)
@@ -52,7 +53,7 @@ impl<T: Transport + 'static> Wire<T> {
     fn read_again(
         &mut self,
         targets: &[Target],
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         cost: &mut Cost,
     ) -> io::Result<FxHashMap<Lid, Identity>> {
         for target in targets {
@@ -60,6 +61,6 @@ impl<T: Transport + 'static> Wire<T> {
         }
         let asked = targets.iter().map(|target| ((target.lid, target.key.port), Counter::all()));
         let readings = self.reader.read_each(&mut self.client, &Vec::from_iter(asked))?;
-        self.enter(targets, &readings, ledger, cost)
+        self.enter(targets, &readings, totals, cost)
     }
 }

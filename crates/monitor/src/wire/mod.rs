@@ -4,8 +4,8 @@
 //! if its LID led to the same node before and after it. That check also notices nodes that have
 //! gone or moved, and the subnet is walked again only when something has.
 
+mod changes;
 mod clear;
-mod notice;
 mod read;
 mod stoppable;
 
@@ -23,14 +23,14 @@ use model::{Counter, Counters, Fabric, Lid, PortState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Cost, FabricTotals, Settings, Source, SweepError};
-use notice::Identity;
+use changes::Identity;
 
 pub use stoppable::Stoppable;
 
 /// Some changes show in no cheap check: a new description, a subnet manager that has died.
 const WALK_AT_LEAST_EVERY: Duration = Duration::from_secs(600);
 /// A node that stays silent is looked for this often, and not in every sweep.
-const SEEK_THE_SILENT_EVERY: Duration = Duration::from_secs(60);
+const RETRY_SILENT_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Wire<T> {
     pub client: Client<T>,
@@ -44,7 +44,7 @@ pub struct Wire<T> {
     walked_at: Option<Duration>,
     /// The LIDs that did not answer in the last sweep.
     silent: FxHashSet<Lid>,
-    /// For each switch, a sum of its error counters that its ports' accounts are level with.
+    /// For each switch, a sum of its error counters that its ports' last readings agree with.
     sums: FxHashMap<Lid, Counters>,
     sweeps: usize,
 }
@@ -87,7 +87,7 @@ impl<T: Transport + 'static> Wire<T> {
 
     fn walk(
         &mut self,
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> Result<(), SweepError> {
@@ -103,12 +103,13 @@ impl<T: Transport + 'static> Wire<T> {
         settings.names.apply(&mut subnet.fabric);
         let fabric = &subnet.fabric;
 
-        // Twins would share one account, and take each other's counts for clears.
-        let twins: FxHashSet<_> = fabric.nodes.iter().map(|node| node.guid).duplicates().collect();
+        // Nodes with one GUID would share their totals, and take each other's counts for clears.
+        let duplicates: FxHashSet<_> =
+            fabric.nodes.iter().map(|node| node.guid).duplicates().collect();
         let watched = |node: &Node| {
-            node.guid.filter(|_| settings.watches(node) && !twins.contains(&node.guid))
+            node.guid.filter(|_| settings.watches(node) && !duplicates.contains(&node.guid))
         };
-        ledger.follow(fabric.nodes.iter().filter_map(|node| Some((watched(node)?, node))));
+        totals.follow(fabric.nodes.iter().filter_map(|node| Some((watched(node)?, node))));
         let targets = fabric::counted_ports(fabric).into_iter().filter_map(|(id, lid)| {
             let key = FabricPort { guid: watched(&fabric[id.node])?, port: id.port };
             Some(Target { id, key, lid, is_down: fabric[id].state == Some(PortState::Down) })
@@ -139,28 +140,29 @@ impl<T: Transport + 'static> Wire<T> {
         &mut self,
         targets: &[Target],
         readings: &[Reading],
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         cost: &mut Cost,
     ) -> io::Result<FxHashMap<Lid, Identity>> {
-        let doubts = self.rediscovering(cost, |wire| wire.check_identities(targets))?;
+        let unverified = self.rediscovering(cost, |wire| wire.check_identities(targets))?;
         let unanswered = Reading { failure: Some(mad::Failure::Timeout), ..Reading::default() };
         let mut rest = readings;
         for node in by_lid(targets) {
-            let doubt = doubts.get(&node[0].lid);
+            let mismatch = unverified.get(&node[0].lid);
             let readings = rest.split_off(..node.len()).expect("each target has a reading");
             let ports = node.iter().map(|target| target.key.port).zip(readings);
-            let believed = |(port, read)| (port, if doubt.is_some() { &unanswered } else { read });
-            ledger.record(node[0].key.guid, ports.map(believed));
-            if doubt.is_some() {
+            let accepted =
+                |(port, read)| (port, if mismatch.is_some() { &unanswered } else { read });
+            totals.record(node[0].key.guid, ports.map(accepted));
+            if mismatch.is_some() {
                 self.forget(node[0].lid);
             }
         }
-        Ok(doubts)
+        Ok(unverified)
     }
 
     fn sweep(
         &mut self,
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> Result<(), SweepError> {
@@ -168,29 +170,29 @@ impl<T: Transport + 'static> Wire<T> {
         let since_walk = self.walked_at.map_or(Duration::MAX, |at| self.clock() - at);
         let is_due = since_walk >= WALK_AT_LEAST_EVERY;
         if is_due {
-            self.walk(ledger, settings, cost)?;
+            self.walk(totals, settings, cost)?;
         }
         let targets = self.targets.clone();
-        let doubts = self.read_ports(&targets, ledger, settings, cost)?;
+        let unverified = self.read_ports(&targets, totals, settings, cost)?;
 
-        let is_news = |(lid, identity): (&Lid, &Identity)| match identity {
+        let is_change = |(lid, identity): (&Lid, &Identity)| match identity {
             Identity::Other => true,
             Identity::Silent if is_due => false,
-            Identity::Silent => !self.silent.contains(lid) || since_walk >= SEEK_THE_SILENT_EVERY,
+            Identity::Silent => !self.silent.contains(lid) || since_walk >= RETRY_SILENT_EVERY,
         };
-        let mut has_changed = doubts.iter().any(is_news);
-        self.silent = doubts.into_keys().collect();
+        let mut has_changed = unverified.iter().any(is_change);
+        self.silent = unverified.into_keys().collect();
         if !has_changed && !is_due {
-            let fell = |t: &&Target| ledger.errors.contains_key(&(t.key, Counter::LinkDowned));
+            let fell = |t: &&Target| totals.errors.contains_key(&(t.key, Counter::LinkDowned));
             let bounced = Vec::from_iter(targets.iter().filter(fell).map(|target| target.id));
             has_changed = self.rediscovering(cost, |wire| wire.links_have_changed(&bounced))?;
         }
         if has_changed {
-            self.walk(ledger, settings, cost)?;
-            let is_unread = |t: &Target| ledger.account(t.key).is_none_or(|it| !it.is_read);
+            self.walk(totals, settings, cost)?;
+            let is_unread = |t: &Target| totals.port(t.key).is_none_or(|it| !it.is_read);
             let unread = by_lid(&self.targets).filter(|node| node.iter().all(is_unread));
             let unread = Vec::from_iter(unread.flatten().copied());
-            self.silent = self.read_ports(&unread, ledger, settings, cost)?.into_keys().collect();
+            self.silent = self.read_ports(&unread, totals, settings, cost)?.into_keys().collect();
         }
         Ok(())
     }
@@ -222,16 +224,16 @@ impl<T: Transport + 'static> Source for Wire<T> {
 
     fn read(
         &mut self,
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> Result<Arc<Fabric>, SweepError> {
-        self.counting(cost, |wire, cost| wire.sweep(ledger, settings, cost))?;
+        self.counting(cost, |wire, cost| wire.sweep(totals, settings, cost))?;
         Ok(self.fabric.clone())
     }
 
-    fn clear(&mut self, ledger: &mut FabricTotals, cost: &mut Cost) -> Result<usize, SweepError> {
-        Ok(self.counting(cost, |wire, cost| wire.clear_nearly_full(ledger, cost))?)
+    fn clear(&mut self, totals: &mut FabricTotals, cost: &mut Cost) -> Result<usize, SweepError> {
+        Ok(self.counting(cost, |wire, cost| wire.clear_nearly_full(totals, cost))?)
     }
 
     fn configure(&mut self, settings: &Settings) {

@@ -16,8 +16,8 @@ use rustc_hash::FxHashMap;
 use super::{Identity, Target, Wire, by_lid};
 use crate::{Cost, FabricTotals, NodeTotals, Settings};
 
-/// A switch's sum is taken on trust for this many sweeps. One port's clear can hide another's rise.
-const SWEEPS_ON_TRUST: usize = 64;
+/// A switch's sum is trusted for this many sweeps. One port's clear can hide another's rise.
+const MAX_TRUSTED_SWEEPS: usize = 64;
 
 /// A batch of this size stays in the processor's cache, and still has nodes enough to fill a window.
 const PORTS_AT_A_TIME: usize = 4096;
@@ -31,15 +31,15 @@ fn address(target: &Target) -> (Lid, PortNum) {
 }
 
 impl<T: Transport + 'static> Wire<T> {
-    /// Reads whole nodes into the ledger, and gives the LIDs that did not prove to be theirs.
+    /// Reads whole nodes into the totals, and gives the LIDs that did not prove to be theirs.
     pub(super) fn read_ports(
         &mut self,
         mut targets: &[Target],
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> io::Result<FxHashMap<Lid, Identity>> {
-        let mut doubts = FxHashMap::default();
+        let mut unverified = FxHashMap::default();
         while !targets.is_empty() {
             let mut ends = by_lid(targets).scan(0, |end, node| {
                 *end += node.len();
@@ -47,16 +47,16 @@ impl<T: Transport + 'static> Wire<T> {
             });
             let end = ends.find(|end| *end >= PORTS_AT_A_TIME).unwrap_or(targets.len());
             let (batch, rest) = targets.split_at(end);
-            doubts.extend(self.read_batch(batch, ledger, settings, cost)?);
+            unverified.extend(self.read_batch(batch, totals, settings, cost)?);
             targets = rest;
         }
-        Ok(doubts)
+        Ok(unverified)
     }
 
     fn read_batch(
         &mut self,
         targets: &[Target],
-        ledger: &mut FabricTotals,
+        totals: &mut FabricTotals,
         settings: &Settings,
         cost: &mut Cost,
     ) -> io::Result<FxHashMap<Lid, Identity>> {
@@ -69,7 +69,7 @@ impl<T: Transport + 'static> Wire<T> {
         // Sums come first, so that whatever happens after one shows in the next.
         let sums = self.read_sums(targets)?;
         let quiet = |lid: &Lid| {
-            let is_audited = (usize::from(lid.0) + self.sweeps).is_multiple_of(SWEEPS_ON_TRUST);
+            let is_audited = (usize::from(lid.0) + self.sweeps).is_multiple_of(MAX_TRUSTED_SWEEPS);
             sums.get(lid).filter(|sum| !is_audited && self.sums.get(lid) == Some(&sum.counters))
         };
         let quiet: FxHashMap<Lid, &Reading> =
@@ -87,25 +87,30 @@ impl<T: Transport + 'static> Wire<T> {
         let mut read = asked.iter().zip(&mut readings);
         for node in by_lid(targets) {
             let (failure, sum) = (failures.get(&node[0].lid).copied(), quiet.get(&node[0].lid));
-            let book = ledger.book(node[0].key.guid);
+            let node_totals = totals.node(node[0].key.guid);
             for (((_, port), asked), reading) in read.by_ref().take(node.len()) {
                 reading.failure = reading.failure.or(failure);
-                if let Some((sum, account)) = sum.zip(book.and_then(|book| book.account(*port))) {
-                    account.repeat(!*asked, reading);
+                if let Some((sum, port_totals)) =
+                    sum.zip(node_totals.and_then(|node_totals| node_totals.port(*port)))
+                {
+                    port_totals.repeat(!*asked, reading);
                     reading.at = reading.at.or(sum.at);
                 }
             }
         }
-        let doubts = self.enter(targets, &readings, ledger, cost)?;
+        let unverified = self.enter(targets, &readings, totals, cost)?;
 
         for node in by_lid(targets) {
-            let (lid, book) = (node[0].lid, ledger.book(node[0].key.guid));
-            match sums.get(&lid).filter(|sum| book.is_some_and(|book| is_level(book, sum))) {
+            let (lid, node_totals) = (node[0].lid, totals.node(node[0].key.guid));
+            match sums
+                .get(&lid)
+                .filter(|sum| node_totals.is_some_and(|node_totals| agrees_with(node_totals, sum)))
+            {
                 Some(sum) => self.sums.insert(lid, sum.counters),
                 None => self.sums.remove(&lid),
             };
         }
-        Ok(doubts)
+        Ok(unverified)
     }
 
     /// The sums of the switches for which one can save queries, unless they are stuck.
@@ -126,8 +131,8 @@ impl<T: Transport + 'static> Wire<T> {
 
 /// Whether every port was read, and together they show no more than the sum. They show more if
 /// they moved since it was read, or if the switch cannot add.
-fn is_level(book: &NodeTotals, sum: &Reading) -> bool {
-    let ports = || book.accounts.iter();
+fn agrees_with(node_totals: &NodeTotals, sum: &Reading) -> bool {
+    let ports = || node_totals.ports.iter();
     let together = |counter| ports().filter_map(|port| port.shown.get(counter)).sum::<u64>();
     ports().all(|port| port.is_read && !port.is_silent && port.extended.is_disjoint(events()))
         && sum.counters.iter().all(|(counter, sum)| together(counter) <= sum)

@@ -107,7 +107,7 @@ impl Rig {
 
     fn total(&mut self, port: &str, counter: Counter) -> Option<u64> {
         let port = self.key(port);
-        self.0.view().account(port)?.totals.get(counter)
+        self.0.view().port_totals(port)?.totals.get(counter)
     }
 
     /// Such as `warning link.errors`, ranked.

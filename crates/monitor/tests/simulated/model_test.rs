@@ -27,12 +27,12 @@ const COUNTERS: [Counter; 6] =
     [SymbolErrors, LinkDowned, LinkIntegrityErrors, XmitWait, XmitData, RcvPackets];
 
 /// A transport whose process dies after so many MADs.
-struct Mortal {
+struct Crashing {
     faulty: Faulty<Subnet>,
     mads_left: Option<usize>,
 }
 
-impl Transport for Mortal {
+impl Transport for Crashing {
     fn now(&self) -> Duration {
         self.faulty.now()
     }
@@ -62,7 +62,7 @@ struct Cell {
 }
 
 struct Trial {
-    monitor: Monitor<Wire<Mortal>>,
+    monitor: Monitor<Wire<Crashing>>,
     cells: BTreeMap<(PortId, Counter), Cell>,
 }
 
@@ -74,17 +74,17 @@ struct Seen {
     crashes: usize,
 }
 
-fn start(mut subnet: Subnet, clear: bool, folder: &Path, seed: u64) -> Monitor<Wire<Mortal>> {
+fn start(mut subnet: Subnet, clear: bool, folder: &Path, seed: u64) -> Monitor<Wire<Crashing>> {
     // The kernel does not give one process's replies to the next.
     while subnet.receive(subnet.now() + Duration::from_secs(1)).unwrap().is_some() {}
     let faulty = Faulty::new(subnet, Faults { seed, ..Faults::default() });
     let settings = Settings { clear, ..Settings::default() };
-    let wire = Wire::new(Mortal { faulty, mads_left: None }, &settings);
+    let wire = Wire::new(Crashing { faulty, mads_left: None }, &settings);
     Monitor::new(wire, settings, Store::open(folder).unwrap()).unwrap()
 }
 
 /// Ends the monitor with no last save, as `kill -9` does.
-fn subnet_of(monitor: Monitor<Wire<Mortal>>) -> Subnet {
+fn subnet_of(monitor: Monitor<Wire<Crashing>>) -> Subnet {
     monitor.source.client.transport.faulty.inner
 }
 
@@ -151,7 +151,7 @@ impl Trial {
         let (view, subnet) =
             (self.monitor.view(), &self.monitor.source.client.transport.faulty.inner);
         for ((port, counter), cell) in &mut self.cells {
-            let total = view.account(key(subnet, *port)).unwrap().totals.get(*counter).unwrap();
+            let total = view.port_totals(key(subnet, *port)).unwrap().totals.get(*counter).unwrap();
             assert!(
                 total >= cell.served,
                 "{port:?} {counter:?} fell from {} to {total}",
@@ -180,7 +180,7 @@ impl Trial {
                 seen.exact_past_the_maximum +=
                     usize::from(rise > 0 && total == truth && total > most);
             }
-            let shown = view.account(key(subnet, port)).unwrap().shown.get(counter).unwrap();
+            let shown = view.port_totals(key(subnet, port)).unwrap().shown.get(counter).unwrap();
             *cell = Cell { truth, total, shown, served: total, ..Cell::default() };
         }
     }

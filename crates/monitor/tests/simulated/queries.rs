@@ -106,7 +106,7 @@ fn nothing_is_cleared_unless_asked_and_a_finding_says_what_that_would_do() {
     rig.sweep();
     assert_eq!(rig.sets(), 0);
     let (port, view) = (rig.key("leaf1:2"), rig.0.view());
-    assert_eq!(view.account(port).unwrap().totals.saturated(), Vl15Dropped);
+    assert_eq!(view.port_totals(port).unwrap().totals.saturated(), Vl15Dropped);
     assert_eq!(rig.findings(), ["note counter.saturated"]);
     assert!(view.findings()[0].fix.contains("With --clear"));
 }
@@ -121,10 +121,13 @@ fn only_the_counter_that_nears_its_maximum_is_cleared() {
         assert_eq!(rig.sets(), sets);
     }
     let (port, view) = (rig.key("leaf1:2"), rig.0.view());
-    let account = view.account(port).unwrap();
-    assert_eq!([SymbolErrors, LinkDowned].map(|c| account.shown.get(c)), [Some(10), Some(7)]);
-    assert_eq!([SymbolErrors, LinkDowned].map(|c| account.totals.get(c)), [Some(99_162), Some(7)]);
-    assert!(account.totals.saturated().is_empty());
+    let port_totals = view.port_totals(port).unwrap();
+    assert_eq!([SymbolErrors, LinkDowned].map(|c| port_totals.shown.get(c)), [Some(10), Some(7)]);
+    assert_eq!(
+        [SymbolErrors, LinkDowned].map(|c| port_totals.totals.get(c)),
+        [Some(99_162), Some(7)]
+    );
+    assert!(port_totals.totals.saturated().is_empty());
 }
 
 #[test]

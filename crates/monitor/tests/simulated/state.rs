@@ -43,7 +43,7 @@ fn the_sample_of_schema_1_is_carried_on_from() {
     assert_eq!(rig.total("leaf1:2", XmitData), Some(1 << 40));
     assert_eq!(rig.total("node08", XmitData), Some(0));
     let (noisy, stuck) = (rig.key("leaf1:2"), rig.key("node03"));
-    assert_eq!(rig.0.view().account(stuck).unwrap().totals.saturated(), Vl15Dropped);
+    assert_eq!(rig.0.view().port_totals(stuck).unwrap().totals.saturated(), Vl15Dropped);
     assert_eq!(
         rig.events(),
         [

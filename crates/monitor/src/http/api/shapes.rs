@@ -111,12 +111,12 @@ struct Totals {
 
 impl<'a> EndInFull<'a> {
     pub fn of(view: &View, end: End<'a>) -> Self {
-        let counters = view.account_of(end).map(|account| Totals {
-            since: account.since,
-            totals: in_bytes(&account.totals),
-            at_least: account.totals.saturated(),
-            saturated: account.shown.saturated(),
-            silent: account.is_silent,
+        let counters = view.totals_of(end).map(|port_totals| Totals {
+            since: port_totals.since,
+            totals: in_bytes(&port_totals.totals),
+            at_least: port_totals.totals.saturated(),
+            saturated: port_totals.shown.saturated(),
+            silent: port_totals.is_silent,
         });
         Self {
             brief: EndBrief::of(view, end),

@@ -30,7 +30,7 @@ pub async fn answer(State(daemon): State<Handle>) -> Json {
     let (status, view) = (daemon.status(), daemon.view());
     let (settings, topology) = (&view.settings, &view.topology);
     let sweep_time = settings.perfmgr.sweep_time;
-    let problem = status.complaint(sweep_time);
+    let problem = status.problem(sweep_time);
     let found = |severity| view.findings().iter().filter(|it| it.severity == severity).count();
     let (nodes, switches) = (topology.fabric.nodes.len(), topology.switches);
     Json::of(Report {

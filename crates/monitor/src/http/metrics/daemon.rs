@@ -31,7 +31,7 @@ fn write_sweeps(lines: &mut Lines, status: &Status, view: &View) {
         lines.sample(&name, &[], value);
     };
     let (sweep_time, cost) = (view.settings.perfmgr.sweep_time, &status.cost);
-    let is_healthy = status.complaint(sweep_time).is_none();
+    let is_healthy = status.problem(sweep_time).is_none();
     one("healthy", "Whether sweeps succeed and the data is current.", f64::from(is_healthy));
     one("sweep_interval_seconds", "The time from one sweep to the next.", sweep_time.as_secs_f64());
     if status.persistent {

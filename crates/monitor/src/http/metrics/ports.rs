@@ -68,22 +68,22 @@ impl Family {
             return ends
                 .for_each(|end| self.write_uplink(lines, view, view.fabric().end(end), side));
         }
-        let Some(book) = view.watched(guid) else { return };
+        let Some(node_totals) = view.watched(guid) else { return };
         let name = &self.name;
         match self.series {
-            Series::Total(counter) => self.write_totals(lines, guid, book, counter),
+            Series::Total(counter) => self.write_totals(lines, guid, node_totals, counter),
             Series::Info => {
                 let lid = node.any_lid().map_or(0, |lid| lid.0);
                 lines.sample(name, &[("guid", &guid), (side, &node.name()), ("lid", &lid)], 1);
             }
             Series::Rate(of) => self.write_rates(lines, guid, node, of),
             Series::LowerBound | Series::Stuck => {
-                for account in &book.accounts {
+                for port_totals in &node_totals.ports {
                     let is_stuck = matches!(self.series, Series::Stuck);
                     for counter in
-                        if is_stuck { &account.shown } else { &account.totals }.saturated()
+                        if is_stuck { &port_totals.shown } else { &port_totals.totals }.saturated()
                     {
-                        let (port, counter) = (&account.port, &names::of(counter));
+                        let (port, counter) = (&port_totals.port, &names::of(counter));
                         lines.sample(
                             name,
                             &[("guid", &guid), ("port", port), ("counter", counter)],
@@ -92,20 +92,28 @@ impl Family {
                     }
                 }
             }
-            Series::Silent => (book.accounts.iter().filter(|account| account.is_silent))
-                .for_each(|it| lines.sample(name, &[("guid", &guid), ("port", &it.port)], 1)),
+            Series::Silent => {
+                (node_totals.ports.iter().filter(|port_totals| port_totals.is_silent))
+                    .for_each(|it| lines.sample(name, &[("guid", &guid), ("port", &it.port)], 1))
+            }
             Series::Uplink => {}
         }
     }
 
     /// Nearly all of a scrape's lines, so they are spared the formatting machinery.
-    fn write_totals(&self, lines: &mut Lines, guid: Guid, book: &NodeTotals, counter: Counter) {
+    fn write_totals(
+        &self,
+        lines: &mut Lines,
+        guid: Guid,
+        node_totals: &NodeTotals,
+        counter: Counter,
+    ) {
         let start = format!("{}{{guid=\"{guid}\",port=\"", self.name);
         let unit = u128::from(counter.bytes_per_count().unwrap_or(1));
         let mut digits = itoa::Buffer::new();
-        for account in &book.accounts {
-            if let Some(total) = account.totals.get(counter) {
-                lines.0.extend([start.as_str(), digits.format(account.port.0), "\"} "]);
+        for port_totals in &node_totals.ports {
+            if let Some(total) = port_totals.totals.get(counter) {
+                lines.0.extend([start.as_str(), digits.format(port_totals.port.0), "\"} "]);
                 lines.0.extend([digits.format(u128::from(total) * unit), "\n"]);
             }
         }

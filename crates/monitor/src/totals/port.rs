@@ -10,7 +10,7 @@ use checks::port_errors::DAMAGE;
 use enumset::EnumSet;
 use fabric::Reading;
 use jiff::Timestamp;
-use model::{Counter, Counters, PortNum, Rise};
+use model::{Counter, CounterClass, Counters, PortNum, Rise};
 
 /// Errors are judged over this long, so that findings do not come and go with short sweeps.
 const RECENT: Duration = Duration::from_secs(600);
@@ -22,7 +22,7 @@ pub struct PortTotals {
     pub port: PortNum,
     /// In the hardware's units. Those marked saturated are lower bounds, for good.
     pub totals: Counters,
-    /// When the totals were opened, or last set to zero from the console.
+    /// When the totals were started, or last set to zero from the console.
     pub since: Timestamp,
     /// The start of the last sweep that read the port; `None` after a restart.
     pub read_at: Option<Timestamp>,
@@ -33,14 +33,14 @@ pub struct PortTotals {
     /// Over the last sweep; `None` unless the port was read in it and before it.
     pub rise: Option<Rise>,
     pub(crate) is_read: bool,
-    /// Whether the last sweep asked in vain for some of its counters.
+    /// Whether the last sweep got no reply for some of its counters.
     pub is_silent: bool,
-    pub(crate) watch: Option<Watch>,
+    pub(crate) tracking: Option<Tracking>,
 }
 
 /// What is known of the port since this process began. Times are by the source's clock.
 #[derive(Debug, Clone)]
-pub(crate) struct Watch {
+pub(crate) struct Tracking {
     first_read: Duration,
     pub last_read: Duration,
     /// The counters that the last reading held.
@@ -67,14 +67,14 @@ impl PortTotals {
         self.is_silent = reading.failure.is_some();
         let Some(at) = reading.at else { return Counters::default() };
         let (now_stuck, was_stuck) = (reading.counters.saturated(), self.shown.saturated());
-        // A narrow counter and its wide twin are different counts.
-        let other_twin = (reading.extended ^ self.extended) & self.shown.known();
-        let lower_bounds = self.totals.saturated() | now_stuck | other_twin;
+        // PortCounters and PortCountersExtended keep separate counts.
+        let changed_attribute = (reading.extended ^ self.extended) & self.shown.known();
+        let lower_bounds = self.totals.saturated() | now_stuck | changed_attribute;
         let mut risen = Counters::default();
         for (counter, value) in reading.counters.iter() {
             let added = match self.shown.get(counter) {
                 None => value,
-                Some(_) if (other_twin | (now_stuck & was_stuck)).contains(counter) => 0,
+                Some(_) if (changed_attribute | (now_stuck & was_stuck)).contains(counter) => 0,
                 Some(last) => {
                     let rise = value.checked_sub(last).unwrap_or(value);
                     set(&mut risen, counter, rise, now_stuck);
@@ -91,16 +91,17 @@ impl PortTotals {
     }
 
     fn note_rise(&mut self, risen: &Counters, fresh: EnumSet<Counter>, at: Duration) {
-        if let Some(watch) = &mut self.watch {
+        if let Some(tracking) = &mut self.tracking {
             // The readings around a clear are a moment apart, and would make a poor rate.
             if !self.is_read {
-                let seconds = at.saturating_sub(watch.last_read).as_secs_f64();
-                self.rise = Some(Rise { seconds, counts: only(risen, watch.fresh) });
+                let seconds = at.saturating_sub(tracking.last_read).as_secs_f64();
+                self.rise = Some(Rise { seconds, counts: only(risen, tracking.fresh) });
             }
-            watch.remember_errors(risen, at);
-            (watch.last_read, watch.fresh) = (at, fresh);
+            tracking.remember_errors(risen, at);
+            (tracking.last_read, tracking.fresh) = (at, fresh);
         } else {
-            self.watch = Some(Watch { first_read: at, last_read: at, fresh, recent: Vec::new() });
+            self.tracking =
+                Some(Tracking { first_read: at, last_read: at, fresh, recent: Vec::new() });
         }
         self.is_read = true;
     }
@@ -115,21 +116,21 @@ impl PortTotals {
     }
 
     pub(crate) fn has_recent_errors(&self) -> bool {
-        self.watch.as_ref().is_some_and(|watch| !watch.recent.is_empty())
+        self.tracking.as_ref().is_some_and(|tracking| !tracking.recent.is_empty())
     }
 
     /// How far the error counters rose in the last ten minutes, or in the last sweep if longer.
     pub fn recent_errors(&self) -> Option<Rise> {
-        let (watch, rise) = self.watch.as_ref().zip(self.rise.as_ref())?;
+        let (tracking, rise) = self.tracking.as_ref().zip(self.rise.as_ref())?;
         let mut counts =
             Counters::from_iter((rise.counts.known() & Counter::errors()).iter().map(|c| (c, 0)));
-        let mut from = watch.first_read.max(watch.last_read.saturating_sub(RECENT));
-        for errors in &watch.recent {
+        let mut from = tracking.first_read.max(tracking.last_read.saturating_sub(RECENT));
+        for errors in &tracking.recent {
             let count = counts.get(errors.counter).unwrap_or(0).saturating_add(errors.count);
             set(&mut counts, errors.counter, count, self.shown.saturated());
             from = from.min(errors.after);
         }
-        Some(Rise { seconds: (watch.last_read - from).as_secs_f64().max(rise.seconds), counts })
+        Some(Rise { seconds: (tracking.last_read - from).as_secs_f64().max(rise.seconds), counts })
     }
 
     /// The counters past three quarters of their range, where OpenSM clears them too.
@@ -147,10 +148,12 @@ impl PortTotals {
     }
 }
 
-impl Watch {
+impl Tracking {
     fn remember_errors(&mut self, risen: &Counters, at: Duration) {
         self.recent.retain(|errors| errors.by + RECENT > at);
-        for (counter, count) in risen.iter().filter(|(c, n)| *n > 0 && *c < Counter::XmitWait) {
+        for (counter, count) in
+            risen.iter().filter(|(c, n)| *n > 0 && c.class() == CounterClass::Error)
+        {
             let is_open = |old: &&mut Errors| old.counter == counter && old.by + ONE_ENTRY > at;
             match self.recent.iter_mut().rfind(is_open) {
                 Some(errors) => errors.count = errors.count.saturating_add(count),
@@ -160,7 +163,7 @@ impl Watch {
     }
 }
 
-/// The sum of the counters that speak against a link: damage, drops and discards.
+/// The sum of the counters that show a bad link: damage, drops and discards.
 pub(crate) fn link_errors(counts: &Counters) -> Option<u64> {
     let counters = DAMAGE | Counter::LinkDowned | Counter::XmitDiscards;
     counters.iter().filter_map(|counter| counts.get(counter)).reduce(u64::saturating_add)
@@ -189,41 +192,41 @@ mod tests {
     use super::*;
     use Counter::*;
 
-    fn read(account: &mut PortTotals, second: u64, values: &[(Counter, u64)]) {
+    fn read(port: &mut PortTotals, second: u64, values: &[(Counter, u64)]) {
         let mut reading = Reading { at: Some(Duration::from_secs(second)), ..Reading::default() };
         values.iter().for_each(|(counter, value)| reading.counters.set_basic(*counter, *value));
-        account.start_sweep();
-        account.take(&reading);
+        port.start_sweep();
+        port.take(&reading);
     }
 
     #[test]
     fn a_counter_that_stuck_leaves_a_lower_bound_and_has_no_rise() {
-        let mut account = PortTotals::default();
+        let mut port = PortTotals::default();
         for (second, value) in [(0, 250), (1, 255), (2, 255)] {
-            read(&mut account, second, &[(LinkDowned, value)]);
+            read(&mut port, second, &[(LinkDowned, value)]);
         }
-        assert_eq!(account.rise.unwrap().counts.get(LinkDowned), None);
-        read(&mut account, 3, &[(LinkDowned, 2)]);
-        assert_eq!(account.totals.get(LinkDowned), Some(257));
-        assert_eq!(account.totals.saturated(), LinkDowned);
+        assert_eq!(port.rise.unwrap().counts.get(LinkDowned), None);
+        read(&mut port, 3, &[(LinkDowned, 2)]);
+        assert_eq!(port.totals.get(LinkDowned), Some(257));
+        assert_eq!(port.totals.saturated(), LinkDowned);
     }
 
     #[test]
-    fn a_change_to_the_wide_twin_adds_nothing() {
-        let mut account = PortTotals::default();
-        read(&mut account, 0, &[(XmitData, 100)]);
+    fn a_change_to_the_extended_counter_adds_nothing() {
+        let mut port = PortTotals::default();
+        read(&mut port, 0, &[(XmitData, 100)]);
         let counters = Counters::from_iter([(XmitData, 1 << 40)]);
         let at = Some(Duration::from_secs(1));
-        account.take(&Reading { counters, extended: XmitData.into(), at, failure: None });
-        assert_eq!(account.totals.get(XmitData), Some(100));
+        port.take(&Reading { counters, extended: XmitData.into(), at, failure: None });
+        assert_eq!(port.totals.get(XmitData), Some(100));
     }
 
     #[test]
     fn errors_are_recent_for_ten_minutes() {
-        let mut account = PortTotals::default();
+        let mut port = PortTotals::default();
         let mut recent_at = |second, drops| {
-            read(&mut account, second, &[(LinkDowned, drops)]);
-            account.recent_errors().map(|rise| (rise.counts.get(LinkDowned).unwrap(), rise.seconds))
+            read(&mut port, second, &[(LinkDowned, drops)]);
+            port.recent_errors().map(|rise| (rise.counts.get(LinkDowned).unwrap(), rise.seconds))
         };
         assert_eq!(recent_at(0, 7), None);
         assert_eq!(recent_at(5, 8), Some((1, 5.0)));

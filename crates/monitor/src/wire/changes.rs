@@ -28,13 +28,13 @@ impl<T: Transport + 'static> Wire<T> {
         targets: &[Target],
     ) -> io::Result<FxHashMap<Lid, Identity>> {
         let queries = by_lid(targets).map(|node| (&node[0], NodeInfo::get(node[0].lid)));
-        let doubts = self.client.ask(queries)?.into_iter().filter_map(|answer| {
+        let unverified = self.client.ask(queries)?.into_iter().filter_map(|answer| {
             let Target { id, key, lid, .. } = *answer.about;
             let Ok(info) = answer.result else { return Some((lid, Identity::Silent)) };
             let is_the_port = self.fabric[id.node].is_switch() || info.local_port == key.port;
             (info.guid != key.guid || !is_the_port).then_some((lid, Identity::Other))
         });
-        Ok(doubts.collect())
+        Ok(unverified.collect())
     }
 
     /// Looks at the ports that were silent or not active, at those that `bounced`, and at some others.
@@ -54,9 +54,9 @@ impl<T: Transport + 'static> Wire<T> {
         if self.ports_differ(with_owner.chain(idle.map(|(id, _)| id)).chain(unread).collect())? {
             return Ok(true);
         }
-        let to_nobody =
+        let without_peer =
             exits().filter(|(_, p)| p.state > Some(PortState::Down) && p.peer.is_none());
-        self.peers_differ(to_nobody.map(|(id, _)| id).chain(bounced).filter(leads_on).collect())
+        self.peers_differ(without_peer.map(|(id, _)| id).chain(bounced).filter(leads_on).collect())
     }
 
     /// The port whose capabilities say how this port's speeds are to be read.
