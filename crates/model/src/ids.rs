@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ParseError;
@@ -33,6 +34,7 @@ impl FromStr for Guid {
 
 /// The address that a subnet manager gives to a port.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(JsonSchema)]
 pub struct Lid(pub u16);
 
 impl Lid {
@@ -62,7 +64,7 @@ impl FromStr for Lid {
 
 /// A port's number on its node. Port 0 is a switch's own management port.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct PortNum(pub u8);
 
 impl fmt::Display for PortNum {

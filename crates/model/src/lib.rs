@@ -17,6 +17,16 @@ macro_rules! serde_as_text {
                 serde_with::As::<serde_with::DisplayFromStr>::deserialize(deserializer)
             }
         }
+
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string" })
+            }
+        }
     )+};
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use enumset::EnumSetType;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, FromRepr};
 
@@ -131,6 +132,7 @@ impl FromStr for LinkRate {
 
 /// The logical state of a port. The numbers are those of PortInfo and sysfs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(JsonSchema)]
 #[derive(Display, EnumString, FromRepr)]
 #[serde(rename_all = "snake_case")]
 #[strum(ascii_case_insensitive)]
@@ -144,7 +146,7 @@ pub enum PortState {
 }
 
 /// The state of a port's cable. The numbers are those of PortInfo and sysfs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[derive(Display, EnumString, FromRepr)]
 #[serde(rename_all = "snake_case")]
 #[strum(ascii_case_insensitive)]
@@ -161,6 +163,7 @@ pub enum PhysicalState {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
+#[derive(JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(ascii_case_insensitive)]
 pub enum LinkLayer {

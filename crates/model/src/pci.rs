@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{CpuSet, ParseError, Text, differ};
@@ -139,6 +140,7 @@ impl FromStr for PcieLink {
 
 /// A MaxPayload or MaxReadReq: a power of two from 128 to 4096 bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(JsonSchema)]
 #[serde(try_from = "u16")]
 pub struct PacketSize(u16);
 
@@ -190,7 +192,7 @@ impl fmt::Display for PacketSize {
 }
 
 /// What a function is in the PCIe tree.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     #[strum(to_string = "endpoint")]
@@ -214,7 +216,7 @@ impl Role {
 }
 
 /// The power-saving states of a link that are switched on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Aspm {
     #[strum(to_string = "off")]
@@ -237,7 +239,7 @@ impl Aspm {
 }
 
 /// The kernel's counts of Advanced Error Reporting events since boot.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ErrorCounts {
     /// Corrected errors of the link itself; advisory ones say nothing about it and are left out.
     pub corrected: u64,
@@ -247,6 +249,7 @@ pub struct ErrorCounts {
 
 partial! {
     /// One PCI function.
+    #[derive(JsonSchema)]
     pub struct PciDevice {
         /// Absent in a fragment that was cut from its heading.
         address: PciAddress,

@@ -5,11 +5,14 @@ use std::cmp::Ordering;
 use std::fmt::{self, Display};
 use std::ops::Deref;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A name or description that a user, host or switch supplied. It holds no control character.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(JsonSchema)]
 #[serde(from = "String")]
+#[schemars(inline)]
 pub struct Text(String);
 
 impl Text {

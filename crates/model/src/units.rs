@@ -5,6 +5,7 @@ use std::iter::Sum;
 use std::ops::{Add, Div, Mul, Sub};
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ParseError;
@@ -12,7 +13,7 @@ use crate::ParseError;
 const MEBI: f64 = 1024.0 * 1024.0;
 
 /// A rate in decimal gigabits a second.
-#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema)]
 pub struct Gbps(pub f64);
 
 impl Gbps {

@@ -3,7 +3,8 @@
 mod pcie;
 mod wire;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub use pcie::{PcieBudget, PcieSetup};
 pub use wire::{Wire, WireBudget, WireSetup};
@@ -14,14 +15,14 @@ use crate::Gbps;
 pub const LARGE_MESSAGE: u32 = 1 << 23;
 
 /// What is left after one more cost.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub after: String,
     pub gbps: Gbps,
 }
 
 /// The range in which a healthy system measures.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Range {
     /// What no measurement can exceed.
     #[serde(rename = "ceiling_gbps")]
@@ -58,7 +59,7 @@ impl std::ops::Add for Range {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Limit {
     #[strum(to_string = "PCIe")]

@@ -1,6 +1,7 @@
 //! What a PCIe link carries.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Range, Step, with_headers};
 use crate::Gbps;
@@ -48,7 +49,7 @@ impl PcieLink {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PcieSetup {
     pub link: PcieLink,
     pub max_payload: PacketSize,
@@ -59,7 +60,7 @@ pub struct PcieSetup {
 }
 
 /// The rates of one PCIe link for one size of message, named from the adapter's side.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PcieBudget {
     #[serde(flatten)]
     pub setup: PcieSetup,

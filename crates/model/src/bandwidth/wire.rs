@@ -4,7 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use enumset::EnumSet;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Range, Step, with_headers};
 use crate::host::HostPort;
@@ -105,7 +106,7 @@ impl FromStr for Wire {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WireSetup {
     #[serde(rename = "rate")]
     pub wire: Wire,
@@ -115,7 +116,7 @@ pub struct WireSetup {
 }
 
 /// The rate of one link for one size of message. It is the same both ways at once.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WireBudget {
     #[serde(flatten)]
     pub setup: WireSetup,

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Exit, Fabric, Matching, NodeId, PortId, SelectError};
 use crate::{Lid, PortNum, PortState};
@@ -16,7 +17,7 @@ pub struct Terminal {
     pub lid: Option<Lid>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Routing {
     /// The switches' own forwarding tables.

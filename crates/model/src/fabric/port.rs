@@ -1,6 +1,7 @@
 //! One end of a cable, as that end describes itself.
 
 use enumset::EnumSet;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::PortId;
@@ -53,9 +54,11 @@ impl Port {
 }
 
 /// The widths and speeds that a port supports or has enabled.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Masks {
+    #[schemars(with = "Vec<LinkWidth>")]
     pub widths: EnumSet<LinkWidth>,
     /// The base mask, the vendor's FDR10 bit, and the extended masks where the port offers them.
+    #[schemars(with = "Vec<LinkSpeed>")]
     pub speeds: EnumSet<LinkSpeed>,
 }

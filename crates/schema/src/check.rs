@@ -1,0 +1,40 @@
+//! `check`.
+
+use model::pci::PcieLink;
+use model::{PciAddress, PortNum, PortState, Text};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Judgement;
+use crate::bandwidth::Ceiling;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub simulated: bool,
+    pub adapters: Vec<AdapterSummary>,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AdapterSummary {
+    pub host: Option<String>,
+    pub name: Option<Text>,
+    pub pci: Option<PciAddress>,
+    pub model: Option<String>,
+    /// The narrowest hop of its path.
+    pub pcie_link: Option<PcieLink>,
+    /// The other functions of its card, with which it shares the PCIe ceiling.
+    pub shares_pcie_with: Vec<PciAddress>,
+    pub ports: Vec<PortSummary>,
+    #[serde(flatten)]
+    pub ceiling: Ceiling,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PortSummary {
+    pub port: PortNum,
+    pub state: Option<PortState>,
+    pub rate: Option<String>,
+    pub mtu: Option<u16>,
+}
