@@ -61,7 +61,7 @@ impl Args {
             Some(mut fabric) => {
                 ensure!(self.interval.is_none(), "--interval needs the live subnet, not a file");
                 self.access.name_nodes(&mut fabric)?;
-                let trip = Pair::find(&fabric, &self.from, &self.to)?.saved_trip()?;
+                let trip = Pair::find(&fabric, &self.from, &self.to)?.saved_trace()?;
                 (fabric, trip)
             }
             None => {

@@ -1,15 +1,13 @@
 //! Directed routes over a fabric's known cables.
 
-use std::collections::VecDeque;
-
 use mad::DrPath;
 use model::Fabric;
-use model::fabric::{NodeId, PortId};
+use model::fabric::{Graph, NodeId, PortId, Step};
 
 pub(crate) struct DrPaths<'a> {
     fabric: &'a Fabric,
-    /// For each switch that can be reached, one of the shortest routes.
-    routes: Vec<Option<DrPath>>,
+    /// For each switch that can be reached, one of the shortest paths.
+    paths: Vec<Option<DrPath>>,
 }
 
 impl<'a> DrPaths<'a> {
@@ -17,45 +15,42 @@ impl<'a> DrPaths<'a> {
         Self::avoiding(fabric, &[])
     }
 
-    /// With no route to a switch over the cables of these ports.
+    /// With no path to a switch over the cables of these ports.
     pub fn avoiding(fabric: &'a Fabric, avoided: &[PortId]) -> Self {
-        let mut routes = vec![None; fabric.nodes.len()];
-        let mut queue = VecDeque::from_iter(fabric.origin.map(|port| (port.node, DrPath::HERE)));
-        queue.iter().for_each(|(node, here)| routes[node.0 as usize] = Some(*here));
-        while let Some((node, route)) = queue.pop_front() {
-            for port in &fabric[node].ports {
-                let out = PortId { node, port: port.number };
-                if let Some(peer) = port.peer
-                    && routes[peer.node.0 as usize].is_none()
-                    && fabric[peer.node].is_switch()
-                    && leads_on(fabric, out)
-                    && !avoided.contains(&out)
-                    && !avoided.contains(&peer)
-                    && let Some(further) = route.then(out.port)
-                {
-                    routes[peer.node.0 as usize] = Some(further);
-                    queue.push_back((peer.node, further));
-                }
-            }
+        Self::over(fabric, &Graph::of(fabric), avoided)
+    }
+
+    /// As [`DrPaths::avoiding`], for a caller that has the fabric's graph.
+    pub fn over(fabric: &'a Fabric, graph: &Graph, avoided: &[PortId]) -> Self {
+        let mut paths = vec![None; fabric.nodes.len()];
+        let Some(origin) = fabric.origin else { return Self { fabric, paths } };
+        paths[origin.node.index()] = Some(DrPath::HERE);
+        let may_take = |step: &Step| {
+            can_send(fabric, step.from)
+                && !avoided.contains(&step.from)
+                && !avoided.contains(&step.to)
+        };
+        for Step { from, to, .. } in graph.search([origin.node], may_take) {
+            paths[to.node.index()] = paths[from.node.index()].and_then(|path| path.then(from.port));
         }
-        Self { fabric, routes }
+        Self { fabric, paths }
     }
 
     pub fn to_switch(&self, switch: NodeId) -> Option<DrPath> {
-        self.routes[switch.0 as usize]
+        self.paths[switch.index()]
     }
 
     /// An adapter's port is reached through its own cable.
     pub fn to(&self, port: PortId) -> Option<DrPath> {
-        if leads_on(self.fabric, port) {
-            return self.routes[port.node.0 as usize];
+        if can_send(self.fabric, port) {
+            return self.paths[port.node.index()];
         }
-        let facing = self.fabric.port(port)?.peer.filter(|peer| leads_on(self.fabric, *peer))?;
-        self.routes[facing.node.0 as usize]?.then(facing.port)
+        let facing = self.fabric.port(port)?.peer.filter(|peer| can_send(self.fabric, *peer))?;
+        self.paths[facing.node.index()]?.then(facing.port)
     }
 }
 
 /// Whether an SMP can leave by this port.
-fn leads_on(fabric: &Fabric, port: PortId) -> bool {
+fn can_send(fabric: &Fabric, port: PortId) -> bool {
     fabric[port.node].is_switch() || fabric.origin == Some(port)
 }

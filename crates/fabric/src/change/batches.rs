@@ -1,8 +1,6 @@
 //! Puts changes in an order that keeps the subnet in one piece, and this machine in it.
 
-use std::collections::VecDeque;
-
-use model::fabric::{NodeId, PortId};
+use model::fabric::{Graph, PortId, Step};
 use model::{Fabric, PortState};
 use rustc_hash::FxHashSet;
 
@@ -15,9 +13,10 @@ use crate::dr_paths::DrPaths;
 pub fn arrange(
     fabric: &Fabric,
     needs: impl Iterator<Item = (PortId, Need)>,
-    care: ApplyOptions,
+    options: ApplyOptions,
 ) -> Plan {
-    let (ways, switches) = (DrPaths::new(fabric), Switches::of(fabric));
+    let graph = Graph::of(fabric);
+    let paths = DrPaths::over(fabric, &graph, &[]);
     let twins = fabric.walk.iter().flat_map(|walk| &walk.duplicate_guids);
     let twins: FxHashSet<_> = twins.map(|twins| Some(twins.guid)).collect();
     let has_manager = has_manager(fabric);
@@ -31,20 +30,22 @@ pub fn arrange(
                 continue;
             }
         };
-        change.hazard = hazard(fabric, &switches, &change, has_manager);
+        change.hazard = hazard(fabric, &graph, &change, has_manager);
         let may_wait = change.hazard == Some(Hazard::NoManager) && change.writes_masks();
         if change.ends().any(|end| twins.contains(&fabric[end.port.node].guid)) {
             plan.left_out.push((port, Obstacle::SharedGuid));
-        } else if let Some(hazard) = change.hazard.filter(|_| !care.force && !may_wait) {
+        } else if let Some(hazard) = change.hazard.filter(|_| !options.force && !may_wait) {
             plan.left_out.push((port, Obstacle::Hazard(hazard)));
         } else if change.action == Action::WriteMasks {
-            quiet.push(nearer_end_first(fabric, &ways, change));
+            quiet.push(nearer_end_first(fabric, &paths, change));
         } else if matches!(change.hazard, Some(Hazard::OwnWay | Hazard::Separates)) {
-            cutting.push(nearer_end_first(fabric, &ways, change));
+            cutting.push(nearer_end_first(fabric, &paths, change));
         } else {
-            let change = nearer_end_first(fabric, &ways, change);
+            let change = nearer_end_first(fabric, &paths, change);
             match plan.batches.last_mut() {
-                Some(batch) if batch.len() < care.batch && switches.can_add(batch, &change) => {
+                Some(batch)
+                    if batch.len() < options.batch && stays_joined(&graph, batch, &change) =>
+                {
                     batch.push(change);
                 }
                 _ => plan.batches.push(vec![change]),
@@ -63,7 +64,7 @@ pub fn has_manager(fabric: &Fabric) -> bool {
 
 fn hazard(
     fabric: &Fabric,
-    switches: &Switches,
+    graph: &Graph,
     change: &LinkChange,
     has_manager: bool,
 ) -> Option<Hazard> {
@@ -74,7 +75,7 @@ fn hazard(
         None
     } else if link.ends().any(|end| fabric.origin == Some(end.id)) {
         Some(Hazard::OwnWay)
-    } else if !switches.can_add(&[], change) {
+    } else if !stays_joined(graph, &[], change) {
         Some(Hazard::Separates)
     } else {
         is_retrained_for_good.then_some(Hazard::NoManager)
@@ -82,12 +83,12 @@ fn hazard(
 }
 
 /// The end with the shorter route is not reached through the cable itself.
-fn nearer_end_first(fabric: &Fabric, ways: &DrPaths, change: LinkChange) -> LinkChange {
-    let hops = |port| ways.to(port).map_or(usize::MAX, |route| route.hops().len());
+fn nearer_end_first(fabric: &Fabric, paths: &DrPaths, change: LinkChange) -> LinkChange {
+    let hops = |port| paths.to(port).map_or(usize::MAX, |route| route.hops().len());
     let nearer = fabric[change.near.port].peer.filter(|peer| hops(*peer) < hops(change.near.port));
     match (nearer.map(|peer| fabric.end(peer)), change.far) {
         (Some(_), Some(far)) => LinkChange { near: far, far: Some(change.near), ..change },
-        // A port that is disabled on the far side of the only way to it can never be enabled.
+        // A port that is disabled on the far side of the only path to it can never be enabled.
         (Some(peer), None) if change.hazard == Some(Hazard::Separates) => {
             LinkChange { near: unchanged(peer).unwrap_or(change.near), ..change }
         }
@@ -95,53 +96,17 @@ fn nearer_end_first(fabric: &Fabric, ways: &DrPaths, change: LinkChange) -> Link
     }
 }
 
-/// The cables between switches.
-struct Switches<'a> {
-    fabric: &'a Fabric,
-    cables: Vec<Vec<Cable>>,
-}
-
-struct Cable {
-    ends: [PortId; 2],
-    state: Option<PortState>,
-}
-
-impl<'a> Switches<'a> {
-    fn of(fabric: &'a Fabric) -> Self {
-        let mut cables = Vec::from_iter(fabric.nodes.iter().map(|_| Vec::new()));
-        for [a, b] in fabric.cables().filter(|ends| ends.iter().all(|e| fabric[e.node].is_switch()))
-        {
-            let state = fabric.link(a).state();
-            cables[a.node.0 as usize].push(Cable { ends: [a, b], state });
-            cables[b.node.0 as usize].push(Cable { ends: [b, a], state });
-        }
-        Self { fabric, cables }
+/// Whether the link's two switches stay joined without it and the batch. An active link can be
+/// replaced only by active ones.
+fn stays_joined(graph: &Graph, batch: &[LinkChange], change: &LinkChange) -> bool {
+    let port = change.near.port;
+    let Some(cable) = graph.edge(port) else { return true };
+    if cable.peer == port.node || !graph.is_switch(port.node) || !graph.is_switch(cable.peer) {
+        return true;
     }
-
-    /// Whether the link's two switches stay joined without it and the batch. An active link can be
-    /// replaced only by active ones.
-    fn can_add(&self, batch: &[LinkChange], change: &LinkChange) -> bool {
-        let from = change.near.port;
-        let own = self.cables[from.node.0 as usize].iter().find(|cable| cable.ends[0] == from);
-        let Some(Cable { ends: [_, to], state }) = own else { return true };
-        let down = Vec::from_iter(batch.iter().map(|other| other.near.port).chain([from]));
-        let mut seen = vec![false; self.fabric.nodes.len()];
-        let mut queue: VecDeque<NodeId> = [from.node].into();
-        while let Some(switch) = queue.pop_front() {
-            for cable in &self.cables[switch.0 as usize] {
-                let next = cable.ends[1].node;
-                if seen[next.0 as usize]
-                    || cable.state < *state
-                    || cable.ends.iter().any(|end| down.contains(end))
-                {
-                    continue;
-                } else if next == to.node {
-                    return true;
-                }
-                seen[next.0 as usize] = true;
-                queue.push_back(next);
-            }
-        }
-        from.node == to.node
-    }
+    let down = Vec::from_iter(batch.iter().map(|other| other.near.port).chain([port]));
+    let may_take = |step: &Step| {
+        step.state >= cable.state && !down.contains(&step.from) && !down.contains(&step.to)
+    };
+    graph.search([port.node], may_take).any(|step| step.to.node == cable.peer)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use model::fabric::NodeId;
 
-use super::tiers::{Pod, Tiers};
+use super::rows::{Pod, Rows};
 
 /// Room for the tiers' names.
 const MARGIN: i32 = 80;
@@ -44,7 +44,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn of(tiers: &Tiers) -> Self {
+    pub fn of(tiers: &Rows) -> Self {
         let widest = tiers.rows.iter().map(|row| row.values().map(Vec::len).sum()).max();
         match widest.unwrap_or(0) {
             widest @ ..=MAX_NAMED => Self::named(tiers, widest),
@@ -66,7 +66,7 @@ impl Layout {
         format!("{left},{low} {right},{low} {},{high} {},{high}", upper.x + to, upper.x + from)
     }
 
-    fn named(tiers: &Tiers, widest: usize) -> Self {
+    fn named(tiers: &Rows, widest: usize) -> Self {
         let mut layout = Self { is_roomy: true, width: MARGIN + WIDTH, ..Self::default() };
         let width = (WIDTH / widest.max(1) as i32 - 8).min(220);
         for (y, (tier, row)) in (10..).step_by(170).zip(tiers.rows.iter().enumerate().rev()) {
@@ -81,7 +81,7 @@ impl Layout {
         layout
     }
 
-    fn cells(tiers: &Tiers, pitch: i32) -> Self {
+    fn cells(tiers: &Rows, pitch: i32) -> Self {
         let mut layout = Self::default();
         let pods = columns(tiers, pitch);
         let width = pods.values().map(|(x, columns)| x + columns * pitch).fold(WIDTH, i32::max);
@@ -118,7 +118,7 @@ impl Layout {
 }
 
 /// Each pod's left edge and its columns of cells, which go by its share of the switches.
-fn columns(tiers: &Tiers, pitch: i32) -> BTreeMap<Pod, (i32, i32)> {
+fn columns(tiers: &Rows, pitch: i32) -> BTreeMap<Pod, (i32, i32)> {
     let mut sizes = BTreeMap::<Pod, i32>::new();
     for (pod, switches) in tiers.rows.iter().flatten().filter(|(pod, _)| pod.is_some()) {
         let size = sizes.entry(*pod).or_default();

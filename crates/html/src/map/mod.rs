@@ -4,19 +4,19 @@
 //! of switches are one ribbon, and only those that stand out are drawn.
 
 mod layout;
-mod tiers;
+mod rows;
 
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use maud::{Markup, html};
 use model::Fabric;
-use model::fabric::{Link, Names, NodeId};
+use model::fabric::{Graph, Link, Names, NodeId};
 use model::text::count;
 
 use super::{Grade, Scale};
 use layout::{Area, Block, Layout};
-use tiers::Tiers;
+use rows::Rows;
 
 const MAX_LINES: usize = 400;
 const MAX_STANDING_OUT: usize = 12;
@@ -62,7 +62,8 @@ struct Map<'a, L> {
 }
 
 pub fn draw(fabric: &Fabric, lens: &impl Lens) -> Markup {
-    let tiers = Tiers::of(fabric);
+    let graph = Graph::of(fabric);
+    let tiers = Rows::of(fabric, &graph);
     let map = Map::new(fabric, lens, Layout::of(&tiers));
     let Layout { width, height, switches, blocks, .. } = &map.layout;
     if switches.is_empty() {
@@ -85,7 +86,7 @@ pub fn draw(fabric: &Fabric, lens: &impl Lens) -> Markup {
                 }
                 @if is_crowded { (map.ribbons()) } @else { (lines) }
                 @for id in tiers.rows.iter().rev().flat_map(|row| row.values().flatten()) {
-                    (map.switch(*id, tiers::hosts_of(fabric, *id)))
+                    (map.switch(*id, graph.host_edges(*id).len()))
                 }
                 @if is_crowded { (lines) }
             }
@@ -162,7 +163,7 @@ impl<'a, L: Lens> Map<'a, L> {
         }
         html! {
             @for (blocks, bundle) in ribbons.iter().filter(|([a, b], _)| a.0 != b.0) {
-                                a.ribbon.(bundle.grade()) href=[self.lens.address_of_link(&bundle.worst)] tabindex="-1" {
+                a.ribbon.(bundle.grade()) href=[self.lens.address_of_link(&bundle.worst)] tabindex="-1" {
                     title { (self.title(bundle)) }
                     polygon points=(self.layout.ribbon(*blocks)) {}
                 }

@@ -2,6 +2,7 @@
 
 mod diff;
 mod forwarding;
+mod graph;
 mod identity;
 mod link;
 mod merge;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use diff::Change;
 pub use forwarding::{Exit, ForwardingTable};
+pub use graph::{Edge, Graph, Step, Tiers};
 pub use link::{End, Link};
 pub use merge::Assembly;
 pub use names::Names;
@@ -34,6 +36,13 @@ use crate::PortNum;
 /// A node's place in [`Fabric::nodes`]. GUIDs cannot serve: they can be unknown or duplicated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NodeId(pub u32);
+
+impl NodeId {
+    /// For a list that has an item for each node.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PortId {
@@ -51,7 +60,7 @@ pub struct Fabric {
     pub nodes: Vec<Node>,
     /// The port from which the subnet was seen.
     pub origin: Option<PortId>,
-    /// What ibscope's own discovery met on its way; `None` for another tool's output.
+    /// What ibscope's own discovery met besides nodes and cables; `None` for another tool's output.
     pub walk: Option<Walk>,
 }
 

@@ -1,18 +1,17 @@
-//! The way that packets take between two ports, there and back.
+//! The path that packets take between two ports, there and back.
 
-use std::collections::VecDeque;
 use std::convert::Infallible;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, Fabric, Matching, NodeId, PortId, SelectError};
+use super::{Exit, Fabric, Graph, Matching, NodeId, PortId, SelectError};
 use crate::{Lid, PortNum, PortState};
 
-/// Where a trip starts or ends: an adapter's port, or a switch's port 0.
+/// Where a path starts or ends: an adapter's port, or a switch's port 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Terminal {
-    /// `None` for a LID that no node in sight has. The tables may still show where it was lost.
+    /// `None` for a LID that no known node has. The tables may still show where it was lost.
     pub port: Option<PortId>,
     pub lid: Option<Lid>,
 }
@@ -22,7 +21,7 @@ pub struct Terminal {
 pub enum Routing {
     /// The switches' own forwarding tables.
     Tables,
-    /// One of the shortest ways over the cables. Packets may take another.
+    /// One of the shortest paths over the cables. Packets may take another.
     Shortest,
 }
 
@@ -35,7 +34,7 @@ pub enum Ending {
     NoRoute(NodeId),
     /// The tables deliver to this node, which is not the destination.
     Misrouted(NodeId),
-    /// The way leads out of this port, which carries no traffic or has nothing known behind it.
+    /// The path leads out of this port, which carries no traffic or has nothing known behind it.
     Dead(PortId),
     /// The switch's table is not known.
     Unread(NodeId),
@@ -56,7 +55,7 @@ pub struct PathTrace {
     pub destination: Terminal,
     pub routing: Routing,
     pub there: OneWay,
-    /// `None` if the destination is not in sight.
+    /// `None` if the destination was not found.
     pub back: Option<OneWay>,
 }
 
@@ -70,7 +69,7 @@ pub enum PathTraceError {
     SameEnds(String),
 }
 
-/// The two ends of a trip, found in a fabric.
+/// The two ends of a path, found in a fabric.
 #[derive(Debug, Clone, Copy)]
 pub struct Pair<'a> {
     fabric: &'a Fabric,
@@ -86,14 +85,14 @@ impl<'a> Pair<'a> {
         destination: &str,
     ) -> Result<Self, PathTraceError> {
         let (port, lid) = locate(fabric, source)?;
-        let unseen = destination.parse().ok().filter(|lid: &Lid| lid.is_assigned());
+        let unknown_lid = destination.parse().ok().filter(|lid: &Lid| lid.is_assigned());
         let destination = match locate(fabric, destination) {
             Ok((same, _)) if same == port => {
                 return Err(PathTraceError::SameEnds(fabric.port_name(port)));
             }
             Ok((port, lid)) => Terminal { port: Some(port), lid },
-            Err(PathTraceError::Select(SelectError::NoNode(_))) if unseen.is_some() => {
-                Terminal { port: None, lid: unseen }
+            Err(PathTraceError::Select(SelectError::NoNode(_))) if unknown_lid.is_some() => {
+                Terminal { port: None, lid: unknown_lid }
             }
             Err(error) => return Err(error),
         };
@@ -104,45 +103,51 @@ impl<'a> Pair<'a> {
         })
     }
 
-    /// By the tables that the fabric holds, or by a shortest way if it holds none.
-    pub fn saved_trip(&self) -> Result<PathTrace, PathTraceError> {
+    /// By the tables that the fabric holds, or by a shortest path if it holds none.
+    pub fn saved_trace(&self) -> Result<PathTrace, PathTraceError> {
         let table = |switch: NodeId| self.fabric[switch].forwarding.as_ref();
         if self.fabric.nodes.iter().all(|node| node.forwarding.is_none()) {
-            return self.known(self.shortest());
+            return self.unless_unknown(self.shortest());
         }
         let exit = |switch, lid| table(switch).map_or(Exit::Unknown, |table| table.exit(lid));
-        let Ok(trip) = self.follow(|switch, lid| Ok::<_, Infallible>(exit(switch, lid)));
-        trip
+        let Ok(trace) = self.follow(|switch, lid| Ok::<_, Infallible>(exit(switch, lid)));
+        trace
     }
 
-    /// Asks `exit` at each switch on the way. Ends that have no LID yet get a shortest way.
+    /// Asks `exit` at each switch on the path. Ends that have no LID yet get a shortest path.
     pub fn follow<E>(
         &self,
         mut exit: impl FnMut(NodeId, Lid) -> Result<Exit, E>,
     ) -> Result<Result<PathTrace, PathTraceError>, E> {
         let [source, destination] = self.terminals;
         let (Some(source_lid), Some(lid)) = (source.lid, destination.lid) else {
-            return Ok(self.known(self.shortest()));
+            return Ok(self.unless_unknown(self.shortest()));
         };
-        let there = self.leg(self.source, destination.port, |switch| exit(switch, lid))?;
+        let there = self.one_way(self.source, destination.port, |switch| exit(switch, lid))?;
         let back = destination
             .port
-            .map(|from| self.leg(from, source.port, |switch| exit(switch, source_lid)))
+            .map(|from| self.one_way(from, source.port, |switch| exit(switch, source_lid)))
             .transpose()?;
-        Ok(self.known(PathTrace { source, destination, routing: Routing::Tables, there, back }))
+        Ok(self.unless_unknown(PathTrace {
+            source,
+            destination,
+            routing: Routing::Tables,
+            there,
+            back,
+        }))
     }
 
-    /// A LID out of sight is worth a report only if the tables lead towards it.
-    fn known(&self, trip: PathTrace) -> Result<PathTrace, PathTraceError> {
-        match (trip.destination, trip.there.ending) {
+    /// A LID that no known node has is worth a report only if the tables lead towards it.
+    fn unless_unknown(&self, trace: PathTrace) -> Result<PathTrace, PathTraceError> {
+        match (trace.destination, trace.there.ending) {
             (Terminal { port: None, lid: Some(lid) }, Ending::NoRoute(_) | Ending::Apart) => {
                 Err(SelectError::NoNode(lid.to_string()).into())
             }
-            _ => Ok(trip),
+            _ => Ok(trace),
         }
     }
 
-    fn leg<E>(
+    fn one_way<E>(
         &self,
         from: PortId,
         to: Option<PortId>,
@@ -181,46 +186,20 @@ impl<'a> Pair<'a> {
 
     fn shortest(&self) -> PathTrace {
         let [source, destination] = self.terminals;
-        let cables = destination.port.and_then(|to| self.shortest_cables(to));
+        let graph = Graph::of(self.fabric);
+        let cables = destination.port.and_then(|to| graph.shortest_path(self.source, to));
         let ending = if cables.is_some() { Ending::Arrived } else { Ending::Apart };
         let cables = cables.unwrap_or_default();
         let back = OneWay { cables: cables.iter().rev().map(|&[a, b]| [b, a]).collect(), ending };
         let there = OneWay { cables, ending };
         PathTrace { source, destination, routing: Routing::Shortest, there, back: Some(back) }
     }
-
-    fn shortest_cables(&self, to: PortId) -> Option<Vec<[PortId; 2]>> {
-        let fabric = self.fabric;
-        let mut entered_by: Vec<Option<[PortId; 2]>> = vec![None; fabric.nodes.len()];
-        let mut queue = VecDeque::from([self.source.node]);
-        while let Some(node) = queue.pop_front() {
-            for port in &fabric[node].ports {
-                let out = PortId { node, port: port.number };
-                let may_leave = fabric[node].is_switch() || out == self.source;
-                let Some(peer) = port.peer.filter(|_| may_leave) else { continue };
-                let is_switch = fabric[peer.node].is_switch();
-                if peer == to || (is_switch && peer.node == to.node) {
-                    let earlier = |[out, _]: &[PortId; 2]| entered_by[out.node.0 as usize];
-                    let mut cables =
-                        Vec::from_iter(std::iter::successors(Some([out, peer]), earlier));
-                    cables.reverse();
-                    return Some(cables);
-                }
-                let entry = &mut entered_by[peer.node.0 as usize];
-                if is_switch && entry.is_none() && peer.node != self.source.node {
-                    *entry = Some([out, peer]);
-                    queue.push_back(peer.node);
-                }
-            }
-        }
-        None
-    }
 }
 
 impl PathTrace {
     /// Both ends of every cable crossed, in either direction.
     pub fn ports(&self) -> impl Iterator<Item = PortId> {
-        self.legs().flat_map(|leg| leg.cables.iter().flatten().copied())
+        self.legs().flat_map(|direction| direction.cables.iter().flatten().copied())
     }
 
     pub fn legs(&self) -> impl Iterator<Item = &OneWay> {
