@@ -176,7 +176,7 @@ fn name_of(port: &LocalPort) -> String {
 /// The key's place in the port's table: as a full member if possible, else as a limited one.
 fn p_key_index(table: &[u16], key: u16) -> u16 {
     const FULL_MEMBER: u16 = 0x8000;
-    let place = |wanted| table.iter().position(|found| *found == wanted && wanted << 1 != 0);
+    let place = |wanted: u16| table.iter().position(|found| *found == wanted && wanted << 1 != 0);
     place(key | FULL_MEMBER).or_else(|| place(key & !FULL_MEMBER)).unwrap_or(0) as u16
 }
 
