@@ -1,8 +1,10 @@
 //! Turns a snapshot into findings, with no I/O. Each family of rules has a file.
+//!
+//! A rule gives a [`Case`] for each subject that breaks it, and [`fold`] makes findings of them.
 #![forbid(unsafe_code)]
 
 #[macro_use]
-mod finding;
+mod rule;
 
 pub mod card;
 pub mod compare;
@@ -11,10 +13,23 @@ pub mod host;
 pub mod interrupts;
 pub mod port_errors;
 
+mod case;
+mod expectations;
+mod fold;
+mod judgement;
 mod report;
+mod wording;
 
-pub use finding::{FabricPort, Finding, Judgement, Rule, Severity};
-pub use report::{AdapterSummary, PortSummary, Report};
+pub use case::{Action, Case, Seen, Summary};
+pub use expectations::Expectations;
+pub use fold::fold;
+pub use judgement::Judgement;
+pub use model::PortKey as FabricPort;
+pub use model::finding::{Finding, Severity};
+pub use report::{AdapterSummary, Report};
+pub use rule::Rule;
+pub use schema::check::PortSummary;
+pub use wording::Wording;
 
 /// Every rule that can give a finding.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {

@@ -1,89 +1,118 @@
 //! The whole judgement of a snapshot, as `check` gives it.
 
-use std::collections::HashMap;
-
 use itertools::Itertools;
 use model::bandwidth::Ceiling;
 use model::pci::PcieLink;
 use model::text::listed;
-use model::{Gap, Host, PciAddress, PortNum, PortState, Snapshot, Text};
+use model::{Gap, Host, PciAddress, Snapshot, Text};
+use schema::check::PortSummary;
 use serde::Serialize;
 
 use crate::card::{Adapter, Card};
-use crate::{Finding, Judgement};
+use crate::fabric::Review;
+use crate::{Case, Expectations, Judgement, Wording};
 
-/// A subject names this many of the things that share a finding.
-const MAX_SUBJECTS: usize = 4;
-
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Report {
     pub simulated: bool,
     pub adapters: Vec<AdapterSummary>,
-    #[serde(flatten)]
     pub judgement: Judgement,
 }
 
-#[derive(Debug, Serialize)]
+/// [`schema::check::AdapterSummary`], but with both sides of the ceiling.
+#[derive(Debug, Clone)]
 pub struct AdapterSummary {
     pub host: Option<String>,
     pub name: Option<Text>,
     pub pci: Option<PciAddress>,
     pub model: Option<String>,
-    /// The narrowest hop of its path.
     pub pcie_link: Option<PcieLink>,
-    /// The other functions of its card, with which it shares the PCIe ceiling.
     pub shares_pcie_with: Vec<PciAddress>,
     pub ports: Vec<PortSummary>,
-    #[serde(flatten)]
     pub ceiling: Ceiling,
 }
 
-#[derive(Debug, Serialize)]
-pub struct PortSummary {
-    pub port: PortNum,
-    pub state: Option<PortState>,
-    pub rate: Option<String>,
-    pub mtu: Option<u16>,
-}
-
 impl Report {
+    /// With the default expectations.
     pub fn of(snapshot: &Snapshot) -> Self {
-        let mut report = Self::of_hosts(snapshot, |host, cards| crate::host::judge(host, &cards));
-        report
-            .judgement
-            .add(snapshot.fabric.as_ref().map(crate::fabric::judge).unwrap_or_default());
-        Self { judgement: report.judgement.ranked(), ..report }
+        Self::new(snapshot, &Expectations::default())
+    }
+
+    pub fn new(snapshot: &Snapshot, expected: &Expectations) -> Self {
+        let (adapters, mut found) =
+            judge_hosts(snapshot, |host, cards| crate::host::judge(host, &cards));
+        if let Some(fabric) = &snapshot.fabric {
+            found.add(Review::new(fabric, expected).into_cases());
+        }
+        Self::folded(snapshot, adapters, found)
     }
 
     /// The hosts alone, by one family of rules.
-    pub fn of_hosts(snapshot: &Snapshot, judge: impl Fn(&Host, Vec<Card>) -> Judgement) -> Self {
-        let (mut adapters, mut findings, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
-        let mut without_adapter = Vec::new();
-        for (name, host) in snapshot.named_hosts() {
-            let cards = Card::all_of(host);
-            let lacks_adapter = cards.is_empty() && !host.pci.is_empty();
-            for card in &cards {
-                adapters.extend(
-                    card.adapters
-                        .iter()
-                        .map(|adapter| AdapterSummary::new(name.clone(), card, adapter)),
-                );
-            }
-            let Judgement { findings: found, not_checked } = judge(host, cards);
-            let prefix = name.filter(|_| snapshot.hosts.len() > 1);
-            without_adapter.extend(prefix.clone().filter(|_| lacks_adapter));
-            findings.extend(found.into_iter().map(|finding| (prefix.clone(), finding)));
-            gaps.extend(not_checked);
-        }
-        if !without_adapter.is_empty() {
-            let how = "If there should be one, it has dropped off the PCIe bus: reseat it.";
-            gaps.push(Gap::new(listed(without_adapter, 20), "no RDMA adapter is seen", how));
-        }
-        gaps.extend(Gap::of_silent(&snapshot.silent_hosts));
-        let not_checked: Vec<Gap> = gaps.into_iter().unique().collect();
-        let judgement = Judgement { findings: folded(findings), not_checked }.ranked();
+    pub fn of_hosts<F: Into<Case>>(
+        snapshot: &Snapshot,
+        judge: impl Fn(&Host, Vec<Card>) -> Judgement<F>,
+    ) -> Self {
+        let (adapters, found) = judge_hosts(snapshot, |host, cards| {
+            let Judgement { findings, not_checked } = judge(host, cards);
+            Judgement { findings: findings.into_iter().map_into().collect(), not_checked }
+        });
+        Self::folded(snapshot, adapters, found)
+    }
+
+    fn folded(snapshot: &Snapshot, adapters: Vec<AdapterSummary>, found: Judgement<Case>) -> Self {
+        let wording = snapshot.fabric.as_ref().map_or_else(Wording::without_fabric, Wording::of);
+        let judgement = found.folded(&wording.showing_hosts(has_several_hosts(snapshot)));
         Self { simulated: snapshot.simulated, adapters, judgement }
     }
+}
+
+impl Serialize for Report {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let report = schema::check::Report {
+            simulated: self.simulated,
+            adapters: self.adapters.iter().map_into().collect(),
+            judgement: (&self.judgement).into(),
+        };
+        report.serialize(serializer)
+    }
+}
+
+fn has_several_hosts(snapshot: &Snapshot) -> bool {
+    snapshot.named_hosts().nth(1).is_some()
+}
+
+fn judge_hosts(
+    snapshot: &Snapshot,
+    judge: impl Fn(&Host, Vec<Card>) -> Judgement<Case>,
+) -> (Vec<AdapterSummary>, Judgement<Case>) {
+    let (mut adapters, mut all) = (Vec::new(), Judgement::default());
+    let mut without_adapter = Vec::new();
+    // Hosts that gave the same output share their facts, which are judged once.
+    let named_hosts = snapshot.named_hosts().collect_vec();
+    for alike in named_hosts.chunk_by(|(_, one), (_, other)| std::ptr::eq(*one, *other)) {
+        let host = alike[0].1;
+        let cards = Card::all_of(host);
+        let each = cards.iter().flat_map(|card| card.adapters.iter().map(move |it| (card, it)));
+        let summaries = each.map(|(card, it)| AdapterSummary::new(None, card, it)).collect_vec();
+        let Judgement { findings: cases, not_checked } = judge(host, cards);
+        for (name, _) in alike {
+            if summaries.is_empty() && !host.pci.is_empty() {
+                without_adapter.extend(name);
+            }
+            let named = |it: &AdapterSummary| AdapterSummary { host: name.clone(), ..it.clone() };
+            adapters.extend(summaries.iter().map(named));
+            let name = name.as_deref().map(Text::from);
+            all.findings.extend(cases.iter().map(|case| case.clone().on_host(name.as_ref())));
+        }
+        all.not_checked.extend(not_checked);
+    }
+    if !without_adapter.is_empty() && has_several_hosts(snapshot) {
+        let how = "If there should be one, it has dropped off the PCIe bus: reseat it.";
+        all.not_checked.push(Gap::new(listed(without_adapter, 20), "no RDMA adapter is seen", how));
+    }
+    all.not_checked.extend(Gap::of_silent(&snapshot.silent_hosts));
+    all.not_checked = all.not_checked.into_iter().unique().collect();
+    (adapters, all)
 }
 
 impl AdapterSummary {
@@ -108,40 +137,16 @@ impl AdapterSummary {
     }
 }
 
-/// Makes one finding of those that say the same about several adapters or hosts.
-fn folded(findings: Vec<(Option<String>, Finding)>) -> Vec<Finding> {
-    let mut groups: Vec<Vec<(Option<String>, Finding)>> = Vec::new();
-    let mut places = HashMap::new();
-    for (host, finding) in findings {
-        let place = *places
-            .entry((finding.id, finding.severity, finding.summary.clone()))
-            .or_insert(groups.len());
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push((host, finding));
+impl From<&AdapterSummary> for schema::check::AdapterSummary {
+    fn from(adapter: &AdapterSummary) -> Self {
+        let AdapterSummary { host, name, pci, model, pcie_link, shares_pcie_with, ports, ceiling } =
+            adapter.clone();
+        Self { host, name, pci, model, pcie_link, shares_pcie_with, ports, ceiling: ceiling.into() }
     }
-    groups.iter().map(|group| fold(group)).collect()
 }
 
-fn fold(group: &[(Option<String>, Finding)]) -> Finding {
-    let on = |host: &Option<String>, separator, text: &str| {
-        host.as_ref().map_or(text.to_owned(), |host| format!("{host}{separator}{text}"))
-    };
-    let several_hosts = !group.iter().map(|(host, _)| host).all_equal();
-    let evidence = group.iter().flat_map(|(host, finding)| {
-        finding
-            .evidence
-            .iter()
-            .map(move |line| if several_hosts { on(host, ": ", line) } else { line.clone() })
-    });
-    let findings = || group.iter().map(|(_, finding)| finding);
-    Finding {
-        subject: listed(
-            group.iter().map(|(host, finding)| on(host, " ", &finding.subject)),
-            MAX_SUBJECTS,
-        ),
-        evidence: evidence.collect(),
-        cost_gbps: findings().map(|finding| finding.cost_gbps).sum(),
-        fix: findings().flat_map(|finding| finding.fix.lines()).unique().join("\n"),
-        ..group[0].1.clone()
+impl Serialize for AdapterSummary {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        schema::check::AdapterSummary::from(self).serialize(serializer)
     }
 }

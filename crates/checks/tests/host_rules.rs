@@ -71,10 +71,20 @@ fn report(change: impl FnOnce(&mut Host)) -> Report {
 
 fn finding(id: &str, change: impl FnOnce(&mut Host)) -> Finding {
     let findings = report(change).judgement.findings;
-    let mut with_id = findings.iter().filter(|finding| finding.id == id);
+    let all = findings.iter().flat_map(Finding::and_consequences).map(|(finding, _)| finding);
+    let mut with_id = all.filter(|finding| finding.id == id);
     let found = with_id.next().unwrap_or_else(|| panic!("no {id} in {findings:#?}"));
     assert_eq!(with_id.next(), None);
     found.clone()
+}
+
+fn ids(report: &Report) -> Vec<String> {
+    let all = report.judgement.findings.iter().flat_map(Finding::and_consequences);
+    all.map(|(finding, cause)| match cause {
+        Some(cause) => format!("{}, by {}", finding.id, cause.id),
+        None => finding.id.to_owned(),
+    })
+    .collect()
 }
 
 fn assert_quiet(change: impl FnOnce(&mut Host)) {
@@ -114,8 +124,10 @@ fn a_narrow_slot_is_told_from_bad_training() {
 fn the_narrowest_hop_counts_by_what_it_carries() {
     let slow_uplink = report(|host| run_at(host, [ROOT, UPSTREAM], "gen3x16"));
     assert_eq!(slow_uplink.adapters[0].ceiling.gbps().unwrap().to_string(), "115.23 Gb/s");
-    let ids: Vec<_> = slow_uplink.judgement.findings.iter().map(|finding| finding.id).collect();
-    assert_eq!(ids, ["pcie.speed-reduced", "pcie.limits-link"]);
+    assert_eq!(
+        ids(&slow_uplink),
+        ["pcie.speed-reduced", "pcie.limits-link, by pcie.speed-reduced"]
+    );
 
     assert_quiet(|host| run_at(host, [ROOT, UPSTREAM], "gen5x8"));
 }
@@ -404,6 +416,5 @@ fn a_result_far_below_the_best_is_reported_unless_its_messages_were_small() {
         }
     };
     assert_eq!(finding("measured.below-expected", results(1 << 23)).cost_gbps, Some(Gbps(146.0)));
-    let ids = Vec::from_iter(report(results(1024)).judgement.findings.iter().map(|f| f.id));
-    assert_eq!(ids, ["measured.at-limit"]);
+    assert_eq!(ids(&report(results(1024))), ["measured.at-limit"]);
 }

@@ -23,7 +23,6 @@ pub fn verdict(findings: &[Finding], healthy: &str, simulated: bool) -> Markup {
 /// Its subject leads to `address`, and `more` follows its fix.
 pub fn finding(place: usize, finding: &Finding, address: Option<String>, more: Markup) -> Markup {
     let grade = Grade::from(Some(finding.severity));
-    let (open, folded) = finding.evidence.split_at(finding.evidence.len().min(MAX_OPEN));
     html! {
         article.finding.health.(grade) id={ "finding-" (place + 1) } {
             header {
@@ -33,11 +32,15 @@ pub fn finding(place: usize, finding: &Finding, address: Option<String>, more: M
             }
             p { (prose(&finding.summary)) }
             dl {
-                @if !open.is_empty() {
-                    dt { "Seen" }
+                @if !finding.evidence.is_empty() { dt { "Seen" } dd { (evidence(&finding.evidence)) } }
+                @for consequence in &finding.consequences {
+                    dt { "Effect" }
                     dd {
-                        @for line in open { div { (line) } }
-                        @if !folded.is_empty() { (more_evidence(folded)) }
+                        div {
+                            (prose(&words::consequence(consequence, finding)))
+                            " " code.quiet { (consequence.id) }
+                        }
+                        (evidence(&consequence.evidence))
                     }
                 }
                 @if let Some(cost) = words::cost(finding) { dt { "Cost" } dd { strong { (cost) } } }
@@ -53,6 +56,14 @@ pub fn finding(place: usize, finding: &Finding, address: Option<String>, more: M
                 (more)
             }
         }
+    }
+}
+
+fn evidence(lines: &[String]) -> Markup {
+    let (open, folded) = lines.split_at(lines.len().min(MAX_OPEN));
+    html! {
+        @for line in open { div { (line) } }
+        @if !folded.is_empty() { (more_evidence(folded)) }
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use checks::{FabricPort, Finding, Report};
+use checks::{Finding, Report};
 use maud::{Markup, PreEscaped, html};
-use model::Snapshot;
-use model::fabric::{Link, NodeId};
+use model::fabric::{End, Link, NodeId};
 use model::text::listed;
+use model::{PortKey, Snapshot};
 
 use super::map::{self, Lens};
 use super::{Grade, HEALTH, STYLE, Scale, adapters, document, findings};
@@ -44,22 +44,25 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
     document(if hosts.is_empty() { "Report" } else { &hosts }, head, body)
 }
 
-/// A link looks as its gravest finding does, and leads to it.
+/// A link looks as its worst finding does, and leads to it.
 struct ByFindings<'a> {
     findings: &'a [Finding],
-    gravest: HashMap<FabricPort, usize>,
+    worst: HashMap<PortKey, usize>,
 }
 
 impl<'a> ByFindings<'a> {
     fn new(findings: &'a [Finding]) -> Self {
         let mildest_first = findings.iter().enumerate().rev();
-        let ports = mildest_first.flat_map(|(place, f)| f.ports.iter().map(move |p| (*p, place)));
-        Self { findings, gravest: ports.collect() }
+        let ports = mildest_first.flat_map(|(place, finding)| {
+            let ports = finding.and_consequences().flat_map(|(it, _)| &it.ports);
+            ports.map(move |port| (*port, place))
+        });
+        Self { findings, worst: ports.collect() }
     }
 
     fn place(&self, link: &Link) -> Option<usize> {
-        let ports = link.ends().filter_map(checks::fabric::fabric_port);
-        ports.filter_map(|port| self.gravest.get(&port).copied()).min()
+        let ports = link.ends().filter_map(End::key);
+        ports.filter_map(|port| self.worst.get(&port).copied()).min()
     }
 }
 

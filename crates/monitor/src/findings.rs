@@ -125,7 +125,8 @@ impl Faults {
             let starts = faults(finding, topology).map(|fault| {
                 *self.0.entry(fault).or_insert_with_key(|fault| {
                     ended.remove(fault).unwrap_or_else(|| {
-                        let summary = format!("{} {}: {}", fault.severity, fault.id, said(finding));
+                        let summary =
+                            format!("{} {}: {}", fault.severity, fault.id, finding.summary_of_one);
                         let event =
                             fault.event(EventKind::FindingStarted, summary, topology, &builder);
                         changed(fault.severity, event);
@@ -171,10 +172,4 @@ fn faults<'a>(finding: &'a Finding, topology: &'a Topology) -> impl Iterator<Ite
     let elsewhere = finding.ports.is_empty().then(|| Place::Elsewhere(finding.subject.clone()));
     let fault = |place| Fault { place, id: finding.id, severity: finding.severity };
     links.map(Place::Link).chain(elsewhere).map(fault)
-}
-
-/// A shared finding's summary, as it applies to one of its links.
-fn said(finding: &Finding) -> String {
-    let summary = finding.summary.replacen("Each of these links", "This link", 1);
-    summary.replacen("Each of these ports", "This port", 1)
 }

@@ -38,15 +38,28 @@ impl Page {
             &[(style::STRONG, &finding.subject), (style::FAINT, &id)],
         );
         self.field("", &finding.summary);
-        let shown = finding.evidence.iter().take(MAX_EVIDENCE);
-        shown.enumerate().for_each(|(n, line)| self.field(if n == 0 { "Seen" } else { "" }, line));
-        if let hidden @ 1.. = finding.evidence.len().saturating_sub(MAX_EVIDENCE) {
-            self.field("", &format!("and {} more, which --json lists", grouped(hidden as u64)));
+        self.evidence("Seen", &finding.evidence);
+        for consequence in &finding.consequences {
+            let (said, id) = (words::consequence(consequence, finding), consequence.id);
+            self.hanging(
+                (style::FAINT, &label("Effect")),
+                &[(style::PLAIN, &said), (style::FAINT, &format!("  [{id}]"))],
+            );
+            self.evidence("", &consequence.evidence);
         }
         if let Some(cost) = words::cost(finding) {
             self.field("Cost", &cost);
         }
         self.fix(&finding.fix);
+    }
+
+    fn evidence(&mut self, label: &str, lines: &[String]) {
+        for (n, line) in lines.iter().take(MAX_EVIDENCE).enumerate() {
+            self.field(if n == 0 { label } else { "" }, line);
+        }
+        if let hidden @ 1.. = lines.len().saturating_sub(MAX_EVIDENCE) {
+            self.field("", &format!("and {} more, which --json lists", grouped(hidden as u64)));
+        }
     }
 
     pub fn rule(&mut self, rule: &Rule) {
@@ -61,8 +74,8 @@ impl Page {
         }
     }
 
-    fn field(&mut self, label: &str, text: &str) {
-        let label = format!("  {label:<7}");
+    fn field(&mut self, name: &str, text: &str) {
+        let label = label(name);
         if text.starts_with("$ ") {
             self.verbatim(&format!("{label}{text}"));
         } else {
@@ -81,6 +94,10 @@ impl Page {
             );
         }
     }
+}
+
+fn label(name: &str) -> String {
+    format!("  {name:<7}")
 }
 
 fn colour(severity: Severity) -> Style {

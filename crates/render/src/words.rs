@@ -11,21 +11,31 @@ pub const SIMULATED: &str = "This is a simulated cluster with planted faults.";
 
 /// `healthy` is what to say when nothing is above a note.
 pub fn verdict(findings: &[Finding], healthy: &str) -> String {
-    let tally = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
+    let counts = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
         let found = findings.iter().filter(|finding| finding.severity == severity).count();
         (found > 0).then(|| count(found, &severity.to_string()))
     });
-    let tally = listed(tally.into_iter().flatten(), 3);
+    let counts = listed(counts.into_iter().flatten(), 3);
     match findings.iter().map(|finding| finding.severity).max() {
         None => format!("{healthy}."),
-        Some(Severity::Note) => format!("{healthy}; {tally}."),
-        Some(_) => format!("Problems found: {tally}."),
+        Some(Severity::Note) => format!("{healthy}; {counts}."),
+        Some(_) => format!("Problems found: {counts}."),
     }
 }
 
 pub fn cost(finding: &Finding) -> Option<String> {
     let cost = finding.cost_gbps.filter(|cost| cost.0 > 0.0)?;
-    Some(format!("{cost} ({} MB/s)", figures(cost)[1]))
+    let whose = if finding.subjects.len() > 1 { " for the worst of them" } else { "" };
+    Some(format!("{cost} ({} MB/s){whose}", figures(cost)[1]))
+}
+
+/// What a consequence says under its cause, whose subject it does not repeat.
+pub fn consequence(consequence: &Finding, cause: &Finding) -> String {
+    if consequence.subjects == cause.subjects {
+        consequence.summary.clone()
+    } else {
+        format!("{}: {}", consequence.subject, consequence.summary)
+    }
 }
 
 /// The most that can be measured, and the least that should be.

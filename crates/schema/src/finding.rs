@@ -1,44 +1,67 @@
 //! What a rule says when something is wrong.
 
 use jiff::Timestamp;
-use model::{Gap, Gbps, Guid, PortNum, Text};
+use model::{Gap, Gbps, PortKey, Text, finding};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::port::PortName;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[derive(strum::Display, strum::EnumString)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Severity {
-    /// Worth knowing. It costs nothing here, or the evidence is weak.
-    Note,
-    /// It costs bandwidth or reliability now.
-    Warning,
-    /// Traffic cannot flow, or is being lost.
-    Error,
-}
+pub use model::finding::Severity;
 
+/// One rule that one or more subjects break in the same way.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
+    /// The rule, such as `pcie.width-reduced`. `ibscope explain` lists them all.
     pub id: Text,
     pub severity: Severity,
+    /// What it is about, in words.
     pub subject: Text,
+    /// Null if it is about the fabric or about several hosts, or the host's name is not known.
+    pub host: Option<Text>,
+    /// Every host that it is about.
+    #[serde(default)]
+    pub hosts: Vec<Text>,
+    /// The adapter's name, or else its PCI address. A card goes by its first function. Null if it
+    /// is about no adapter, or about adapters of different names.
+    pub device: Option<Text>,
+    /// For a consequence, the id of its cause: the nearest finding before it that has none.
+    pub caused_by: Option<Text>,
     pub summary: Text,
     pub evidence: Vec<Text>,
+    /// What the worst of its subjects loses. That of a consequence overlaps that of its cause.
     pub cost_gbps: Option<Gbps>,
     /// Prose, with each command on a line of its own after `$ `.
     pub fix: String,
+    /// The fabric's ports that it is about. The daemon gives `links` instead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub ports: Vec<FindingPort>,
+    pub ports: Vec<PortKey>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct FindingPort {
-    pub guid: Guid,
-    pub port: PortNum,
+impl Finding {
+    /// Each finding, followed by its consequences.
+    pub fn list(findings: &[finding::Finding]) -> Vec<Self> {
+        let all = findings.iter().flat_map(finding::Finding::and_consequences);
+        all.map(|(finding, cause)| Self::new(finding, cause, usize::MAX)).collect()
+    }
+
+    /// With at most `limit` hosts, lines of evidence and ports.
+    pub fn new(finding: &finding::Finding, cause: Option<&finding::Finding>, limit: usize) -> Self {
+        Self {
+            id: finding.id.into(),
+            severity: finding.severity,
+            subject: finding.subject.as_str().into(),
+            host: finding.host().cloned(),
+            hosts: finding.hosts().take(limit).cloned().collect(),
+            device: finding.device(),
+            caused_by: cause.map(|cause| cause.id.into()),
+            summary: finding.summary.as_str().into(),
+            evidence: finding.evidence.iter().take(limit).map(|it| it.as_str().into()).collect(),
+            cost_gbps: finding.cost_gbps,
+            fix: finding.fix.clone(),
+            ports: finding.ports.iter().take(limit).copied().collect(),
+        }
+    }
 }
 
 /// What was found, and what could not be looked at.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use checks::Severity;
-use model::{Gbps, Text};
+use model::Text;
+use schema::Finding;
 use serde::{Deserialize, Deserializer};
 
 #[derive(Deserialize)]
@@ -28,33 +29,6 @@ pub struct Sweep {
 #[derive(Clone, Deserialize)]
 pub struct Findings {
     pub findings: Vec<Finding>,
-}
-
-#[derive(Clone, Deserialize)]
-pub struct Finding {
-    pub id: Text,
-    #[serde(deserialize_with = "severity")]
-    pub severity: Option<Severity>,
-    pub subject: Text,
-    pub summary: Text,
-    pub evidence: Vec<Text>,
-    pub cost_gbps: Option<Gbps>,
-    /// It has several lines.
-    pub fix: String,
-}
-
-impl From<checks::Finding> for Finding {
-    fn from(finding: checks::Finding) -> Self {
-        Self {
-            id: finding.id.into(),
-            severity: Some(finding.severity),
-            subject: finding.subject.into(),
-            summary: finding.summary.into(),
-            evidence: finding.evidence.into_iter().map(Text::from).collect(),
-            cost_gbps: finding.cost_gbps,
-            fix: finding.fix,
-        }
-    }
 }
 
 #[derive(Clone, Deserialize)]

@@ -4,8 +4,8 @@ use checks::{Report, Severity};
 use itertools::Itertools;
 use model::Snapshot;
 use model::text::{count, printable};
+use schema::Finding;
 
-use super::answers::Finding;
 use super::daemon::FabricReading;
 use super::watch::HostReading;
 
@@ -28,8 +28,7 @@ impl Readings {
 
     pub fn take_host(&mut self, reading: HostReading) {
         let snapshot = Snapshot { hosts: vec![reading.host.clone()], ..Snapshot::default() };
-        self.host_findings =
-            Report::of(&snapshot).judgement.findings.into_iter().map_into().collect();
+        self.host_findings = Finding::list(&Report::of(&snapshot).judgement.findings);
         self.host = Some(reading);
     }
 
@@ -65,7 +64,8 @@ impl Readings {
 
     /// The worst severity above a note, and a tally such as `1 error, 2 warnings`.
     pub fn verdict(&self) -> Option<(Severity, String)> {
-        let alarms = self.findings().filter_map(|it| it.severity).filter(|it| *it > Severity::Note);
+        let causes = self.findings().filter(|it| it.caused_by.is_none());
+        let alarms = causes.map(|it| it.severity).filter(|it| *it > Severity::Note);
         let tally = alarms.sorted().rev().dedup_with_count().collect_vec();
         let mut words = tally.iter().map(|(many, severity)| count(*many, &severity.to_string()));
         Some((tally.first()?.1, words.join(", ")))

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use checks::Finding;
 use checks::fabric::judge_changes;
 use itertools::Itertools;
 use model::fabric::{Change, Names, NodeId, PortId};
@@ -41,7 +40,7 @@ pub struct Args {
 struct Report<'a> {
     simulated: bool,
     changes: Vec<ChangeView<'a>>,
-    findings: Vec<Finding>,
+    findings: Vec<schema::Finding>,
     /// What either discovery missed, which shows as a change too.
     not_checked: Vec<Gap>,
 }
@@ -68,10 +67,11 @@ impl Args {
             let (heading, line) = in_words(change, &old, &new);
             format!("{heading}: {line}")
         };
+        let findings = judge_changes(&changes, line);
         let report = Report {
             simulated: was_simulated || is_simulated,
             changes: changes.iter().map(|change| view(change, &old, &new)).collect(),
-            findings: judge_changes(&changes, line),
+            findings: schema::Finding::list(&findings),
             not_checked: [&old, &new]
                 .iter()
                 .flat_map(|side| super::discover::gaps(side.fabric))
@@ -82,7 +82,7 @@ impl Args {
             render(page, &changes, &old, &new, report.simulated);
             page.not_checked(&report.not_checked);
         })?;
-        Ok(self.fail_on.status(&report.findings))
+        Ok(self.fail_on.status(&findings))
     }
 
     fn read(&self, file: Option<&Path>, demo: bool) -> Result<(Fabric, bool)> {

@@ -2,6 +2,7 @@
 
 use model::bandwidth::{Range, Wire, WireBudget, WireSetup};
 use model::catalogue::Family;
+use model::finding::{Device, Part, Subject};
 use model::host::{HostPort, RdmaDevice};
 use model::pci::PciDevice;
 use model::{PciAddress, PortNum, PortState, Text};
@@ -31,12 +32,15 @@ impl<'a> Adapter<'a> {
 
     /// `mlx5_0 (0000:4b:00.0)`, or `ConnectX-5 (0000:4b:00.0)` where no name is known.
     pub fn name(&self) -> String {
-        let family = self.family().map_or("adapter", |family| family.name);
-        self.with_address(self.device.map_or(family, |(name, _)| name))
+        self.subject().to_string()
     }
 
-    pub(super) fn with_address(&self, name: &str) -> String {
-        self.address().map_or(name.to_owned(), |address| format!("{name} ({address})"))
+    pub fn subject(&self) -> Device {
+        Device {
+            names: Vec::from_iter(self.device.map(|(name, _)| name.clone())),
+            pci: self.address(),
+            model: self.family().map(|family| family.name.into()),
+        }
     }
 
     /// Whether a user who typed `wanted` means this adapter.
@@ -73,6 +77,10 @@ pub struct Port<'a> {
 impl Port<'_> {
     pub fn name(&self) -> String {
         format!("{} port {}", self.device_name, self.number)
+    }
+
+    pub fn subject(&self) -> Subject {
+        Part::DevicePort { device: self.device_name.clone(), port: self.number }.into()
     }
 
     pub fn is_active(&self) -> bool {

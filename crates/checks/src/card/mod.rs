@@ -5,9 +5,10 @@ mod path;
 
 use itertools::Itertools;
 use model::bandwidth::{Ceiling, LARGE_MESSAGE, Range};
+use model::finding::{Device, Part, Subject};
 use model::host::RdmaDevice;
 use model::pci::PciDevice;
-use model::text::{listed, natural_order};
+use model::text::natural_order;
 use model::{Gbps, Host, Text};
 
 pub use adapter::{Adapter, Port};
@@ -84,11 +85,24 @@ impl<'a> Card<'a> {
 
     /// `mlx5_0 and mlx5_1 (0000:4b:00.0)`, or `ConnectX-5 (0000:4b:00.0)` where no name is known.
     pub fn name(&self) -> String {
-        let names = self.adapters.iter().filter_map(|adapter| Some(adapter.device?.0));
-        match listed(names, 4) {
-            names if names.is_empty() => self.adapters[0].name(),
-            names => self.adapters[0].with_address(&names),
-        }
+        self.subject().to_string()
+    }
+
+    pub fn subject(&self) -> Device {
+        let names = self.adapters.iter().filter_map(|adapter| Some(adapter.device?.0.clone()));
+        Device { names: names.collect(), ..self.adapters[0].subject() }
+    }
+
+    /// Whether a subject on the same host is this card, or an adapter or a port of it.
+    pub fn holds(&self, subject: &Subject) -> bool {
+        self.adapters.iter().any(|adapter| match &subject.part {
+            Part::Device(Device { names, pci, .. }) => {
+                names.iter().any(|name| adapter.is_called(name))
+                    || (pci.is_some() && *pci == adapter.address())
+            }
+            Part::DevicePort { device, .. } => adapter.is_called(device),
+            _ => false,
+        })
     }
 
     pub fn ports(&self) -> impl Iterator<Item = Port<'a>> + '_ {

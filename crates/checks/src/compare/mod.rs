@@ -85,7 +85,7 @@ impl Comparison {
             if rate >= split.fast_from_gbps { Either::Left(host) } else { Either::Right(host) }
         });
         let mut comparison = Self { split: Some(split), ..Self::of_groups(&good, &bad) };
-        comparison.judgement.findings.push(findings::slower(&comparison.bad_hosts, split));
+        comparison.judgement.findings.extend(findings::slower(&comparison.bad_hosts, split));
         if !untested.is_empty() {
             let gap = Gap::new(untested, "no like test result", "Run the same test there.");
             comparison.judgement.not_checked.push(gap);

@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 use model::fabric::Change;
+use model::finding::Part;
 use model::text::count;
 
-use crate::{Finding, Severity};
+use crate::{Finding, Severity, Wording, fold};
 
 rules! {
     CHANGED = "fabric.changed" {
-        meaning: "The subnet differs from an earlier sighting. What went, moved or slowed down is \
+        meaning: "The subnet differs from an earlier topology. What went, moved or slowed down is \
                   a warning; what came, was renamed or became faster is a note.",
         fix: "If the change was meant, save the subnet again as the one to compare with.",
     }
@@ -26,9 +27,9 @@ pub fn judge_changes(changes: &[Change], describe: impl Fn(&Change) -> String) -
         (harmless, Severity::Note, "Nodes or cables came, were renamed or became faster."),
     ];
     let found = kinds.into_iter().filter(|(changes, ..)| !changes.is_empty());
-    let finding = |(changes, severity, summary): (Vec<&Change>, _, _)| {
-        let subject = count(changes.len(), "change");
-        CHANGED.finding(severity, subject, summary).evidence(changes.into_iter().map(&describe))
+    let case = |(changes, severity, summary): (Vec<&Change>, _, _)| {
+        let subject = Part::Other(count(changes.len(), "change").into());
+        CHANGED.case(severity, subject, summary).evidence(changes.into_iter().map(&describe))
     };
-    found.map(finding).collect_vec()
+    fold(&found.map(case).collect_vec(), &Wording::without_fabric())
 }

@@ -5,9 +5,9 @@ use model::fabric::{End, Link};
 use model::text::grouped;
 use model::{Gbps, PortCounters, PortState, Rise};
 
-use super::case::{Action, Case, Seen};
 use crate::Severity::{Note, Warning};
 use crate::port_errors::{self, Assessment, DAMAGE};
+use crate::{Action, Case, Seen};
 
 rules! {
     ERRORS = "link.errors" {
@@ -20,7 +20,7 @@ rules! {
         meaning: "A link went down between two readings. Once is a note, since a reboot does \
                   that; more is a warning.",
         fix: "Unless an end was restarting, reseat or replace the cable, and disable the port \
-              until then: every drop makes the subnet manager route anew.",
+              until then: every drop makes the subnet manager route again.",
     }
     CONGESTED = "link.congested" {
         meaning: "A port has data to send and waits for the other end to make room (PortXmitWait).",
@@ -39,8 +39,10 @@ pub fn share_of_time_waiting(ticks_per_second: f64) -> f64 {
     (ticks_per_second / TICKS_PER_SECOND_FOR_WARNING / 10.0).min(1.0)
 }
 
-pub fn cases(link: Link) -> impl Iterator<Item = Case> {
-    [flapping(link), errors(link), congested(link)].into_iter().flatten()
+pub fn add_cases(link: Link, cases: &mut Vec<Case>) {
+    cases.extend(flapping(link));
+    cases.extend(errors(link));
+    cases.extend(congested(link));
 }
 
 fn rise(end: End<'_>) -> Option<&Rise> {
@@ -67,7 +69,7 @@ fn flapping(link: Link) -> Option<Case> {
         seen,
         weight: drops,
         action: Action::Watch,
-        ..Case::new(&FLAPPING, severity, link, says)
+        ..FLAPPING.link_case(severity, link, says)
     })
 }
 
@@ -87,7 +89,7 @@ fn errors(link: Link) -> Option<Case> {
     let assessed = link.ends().filter_map(|end| Some((end, assess(end)?)));
     let is_damage = |found: &Assessment| !found.counters.is_disjoint(DAMAGE | LinkDowned);
     let (end, worst) = assessed.max_by_key(|(_, a)| (a.severity, a.rising, is_damage(a)))?;
-    let (says, advice) = match (is_damage(&worst), worst.rising) {
+    let (says, fix) = match (is_damage(&worst), worst.rising) {
         (true, true) => ("is damaging packets now", ERRORS.fix),
         (false, true) => (
             "is dropping packets that it cannot send",
@@ -107,10 +109,10 @@ fn errors(link: Link) -> Option<Case> {
         seen: Seen::Each(|end| Some(assess(end)?.evidence)),
         culprit: Some(end.id),
         weight: worst.counters.iter().filter_map(|counter| counts.get(counter)).max()?,
-        always_shared: severity == Note,
-        advice,
+        always_folded: severity == Note,
+        fix: fix.into(),
         action: Action::Watch,
-        ..Case::new(&ERRORS, severity, link, says)
+        ..ERRORS.link_case(severity, link, says)
     })
 }
 
@@ -122,7 +124,7 @@ fn congested(link: Link) -> Option<Case> {
                 true => (Warning, "spends much of its time waiting for room at the other end"),
                 false => (Note, "waits now and then for room at the other end"),
             };
-            let case = Case::new(&CONGESTED, severity, link, says);
+            let case = CONGESTED.link_case(severity, link, says);
             Case {
                 seen: Seen::Each(wait_and_traffic),
                 culprit: Some(end.id),
@@ -133,13 +135,13 @@ fn congested(link: Link) -> Option<Case> {
         None => {
             let end = link.ends().find(|end| long_wait(*end).is_some())?;
             let says = "has waited long to send, but the count does not tell when";
-            let advice = "A busy fabric does this. See whether the count still rises.";
-            let case = Case::new(&CONGESTED, Note, link, says);
-            Case { seen: Seen::Each(long_wait), culprit: Some(end.id), advice, ..case }
+            let fix = "A busy fabric does this. See whether the count still rises.";
+            let case = CONGESTED.link_case(Note, link, says);
+            Case { seen: Seen::Each(long_wait), culprit: Some(end.id), ..case.fix(fix) }
         }
     };
     // Congestion spreads upstream from one cause.
-    Some(Case { always_shared: true, action: Action::Watch, ..case })
+    Some(Case { always_folded: true, action: Action::Watch, ..case })
 }
 
 fn ticks_per_second(end: End) -> Option<f64> {

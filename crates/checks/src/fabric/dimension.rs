@@ -6,16 +6,40 @@ use enumset::{EnumSet, EnumSetType};
 use model::fabric::{Link, Masks, Port};
 use model::{LinkRate, LinkSpeed, LinkWidth};
 
-use super::rates::{SPEED_REDUCED, SPEED_UNENABLED, WIDTH_REDUCED, WIDTH_UNENABLED};
 use crate::Rule;
+
+rules! {
+    SPEED_UNENABLED = "link.speed-unenabled" {
+        meaning: "A link runs at a speed that an end has not enabled. Writing a mask does not \
+                  retrain a link, so it changes speed when it next comes up.",
+        fix: "If the mask is a mistake, correct it. If it is meant, retrain the link, which \
+              takes it down for a few seconds.",
+    }
+    WIDTH_UNENABLED = "link.width-unenabled" {
+        meaning: "A link runs at a width that an end has not enabled. Writing a mask does not \
+                  retrain a link, so it changes width when it next comes up.",
+        fix: "If the mask is a mistake, correct it. If it is meant, retrain the link, which \
+              takes it down for a few seconds.",
+    }
+    SPEED_REDUCED = "link.speed-reduced" {
+        meaning: "A link runs below the best speed that both ends have enabled.",
+        fix: "Check that the cable is rated for the speed, reseat both ends and retrain the link. \
+              If it stays slow, replace the cable.",
+    }
+    WIDTH_REDUCED = "link.width-reduced" {
+        meaning: "A link runs on fewer lanes than both ends have enabled.",
+        fix: "Reseat both ends of the cable and retrain the link. If it stays narrow, replace the \
+              cable.",
+    }
+}
 
 /// Where a value is enabled.
 pub struct Setting {
     pub field: &'static str,
     /// Its key in opensm.conf.
     pub key: &'static str,
-    /// Enables all that the ports support.
-    pub command: &'static str,
+    /// The flags with which `fabric enforce` enables all that the ports support.
+    pub flags: &'static str,
 }
 
 pub trait Dimension: EnumSetType + Ord + Display {
@@ -86,8 +110,7 @@ impl Dimension for LinkWidth {
     }
 
     fn setting(self) -> Setting {
-        let command = "ibscope fabric enforce --width 255";
-        Setting { field: "LinkWidthEnabled", key: "force_link_width", command }
+        Setting { field: "LinkWidthEnabled", key: "force_link_width", flags: "--width all" }
     }
 
     /// 8X and 12X take the lanes of neighbouring ports, and ibsim claims them for every port.
@@ -121,18 +144,14 @@ impl Dimension for LinkSpeed {
     }
 
     fn setting(self) -> Setting {
-        let (field, key, command) = match self {
+        let (field, key, flags) = match self {
             Self::Sdr | Self::Ddr | Self::Qdr => {
-                ("LinkSpeedEnabled", "force_link_speed", "ibscope fabric enforce --speed 15")
+                ("LinkSpeedEnabled", "force_link_speed", "--speed all")
             }
-            Self::Fdr10 => ("the vendor's LinkSpeedEnabled", "fdr10", ENFORCE_CONF),
-            _ => (
-                "LinkSpeedExtEnabled",
-                "force_link_speed_ext",
-                "ibscope fabric enforce --speed-ext 31",
-            ),
+            Self::Fdr10 => ("the vendor's LinkSpeedEnabled", "fdr10", FROM_OPENSM_CONF),
+            _ => ("LinkSpeedExtEnabled", "force_link_speed_ext", "--speed-ext all"),
         };
-        Setting { field, key, command }
+        Setting { field, key, flags }
     }
 
     fn is_ordinary(self) -> bool {
@@ -140,4 +159,4 @@ impl Dimension for LinkSpeed {
     }
 }
 
-pub const ENFORCE_CONF: &str = "ibscope fabric enforce --opensm-conf /etc/opensm/opensm.conf";
+pub const FROM_OPENSM_CONF: &str = "--opensm-conf /etc/opensm/opensm.conf";

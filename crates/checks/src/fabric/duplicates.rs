@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use model::fabric::{Names, NodeId, Port, PortId};
-use model::text::{count, listed};
+use model::finding::Part;
 use model::{Fabric, Guid, Lid};
 use rustc_hash::FxHashSet;
 
-use super::case::{FEW, fabric_port};
-use crate::{Finding, Rule, Severity};
+use crate::{Case, Rule, Severity};
 
 rules! {
     DUPLICATE_GUID = "fabric.duplicate-guid" {
@@ -24,36 +23,21 @@ rules! {
     }
 }
 
-/// An address, and a line and a port for each node that claims it.
-struct Clash {
-    address: String,
-    claimants: Vec<(String, PortId)>,
-}
+/// A line of evidence and a port, for each node that claims an address.
+type Claimants = Vec<(String, PortId)>;
 
-pub fn judge(fabric: &Fabric, names: &Names) -> Vec<Finding> {
-    let guids = findings(fabric, &DUPLICATE_GUID, "GUID", guid_clashes(fabric, names));
-    let lids = findings(fabric, &DUPLICATE_LID, "LID", lid_clashes(fabric, names));
-    guids.into_iter().chain(lids).collect()
-}
-
-fn findings(fabric: &Fabric, rule: &Rule, noun: &str, clashes: Vec<Clash>) -> Vec<Finding> {
-    let finding = |clashes: &[Clash]| {
-        let lines =
-            |clash: &Clash| clash.claimants.iter().map(|(line, _)| line.clone()).collect_vec();
-        let (subject, evidence) = match clashes {
-            [one] => (format!("{noun} {}", one.address), lines(one)),
-            _ => {
-                let line = |it: &Clash| format!("{}: {}", it.address, listed(lines(it), FEW));
-                (count(clashes.len(), noun), clashes.iter().map(line).collect())
-            }
-        };
-        let ports = clashes.iter().flat_map(|clash| &clash.claimants);
-        (rule.finding(Severity::Error, subject, rule.meaning))
-            .evidence(evidence)
-            .ports(ports.filter_map(|(_, id)| fabric_port(fabric.end(*id))))
+pub fn cases(fabric: &Fabric, names: &Names) -> Vec<Case> {
+    let case = |rule: &'static Rule, address: Part, claimants: Claimants| {
+        let other_ports = claimants.iter().filter_map(|(_, id)| fabric.end(*id).key()).collect();
+        let evidence = claimants.into_iter().map(|(line, _)| line);
+        Case { other_ports, ..rule.case(Severity::Error, address, rule.meaning).evidence(evidence) }
     };
-    let together = if clashes.len() > FEW { clashes.len() } else { 1 };
-    clashes.chunks(together).map(finding).collect()
+    let guids = duplicate_guids(fabric, names).into_iter();
+    let lids = duplicate_lids(fabric, names).into_iter();
+    let guids = guids.map(|(guid, claimants)| case(&DUPLICATE_GUID, Part::Guid(guid), claimants));
+    guids
+        .chain(lids.map(|(lid, claimants)| case(&DUPLICATE_LID, Part::Lid(lid), claimants)))
+        .collect()
 }
 
 /// The ports with addresses of their own. Those of nodes that share a GUID follow from that.
@@ -67,23 +51,22 @@ fn addressed_ports(fabric: &Fabric) -> impl Iterator<Item = (PortId, &Port)> {
 }
 
 /// Those that discovery met, and port GUIDs that differing nodes have.
-fn guid_clashes(fabric: &Fabric, names: &Names) -> Vec<Clash> {
+fn duplicate_guids(fabric: &Fabric, names: &Names) -> BTreeMap<Guid, Claimants> {
     let mut claims: Vec<_> =
         addressed_ports(fabric).filter_map(|(id, port)| Some((port.guid?, id))).collect();
     claims.retain(|(guid, _)| *guid != Guid(0));
-    let mut clashes = BTreeMap::new();
+    let mut duplicates = BTreeMap::new();
     for (guid, ports) in shared(claims) {
-        clashes.insert(guid, ports.into_iter().map(|id| (names.link(id), id)).collect());
+        duplicates.insert(guid, ports.into_iter().map(|id| (names.link(id), id)).collect());
     }
     for met in fabric.walk.iter().flat_map(|walk| &walk.duplicate_guids) {
         let behind = met.behind.iter().map(|id| (format!("behind {}", names.port(*id)), *id));
-        clashes.insert(met.guid, behind.collect());
+        duplicates.insert(met.guid, behind.collect());
     }
-    let clash = |(guid, claimants): (Guid, _)| Clash { address: guid.to_string(), claimants };
-    clashes.into_iter().map(clash).collect()
+    duplicates
 }
 
-fn lid_clashes(fabric: &Fabric, names: &Names) -> Vec<Clash> {
+fn duplicate_lids(fabric: &Fabric, names: &Names) -> Vec<(Lid, Claimants)> {
     let mut claims = Vec::new();
     for (id, port) in addressed_ports(fabric) {
         let Some(base) = port.lid.filter(|lid| lid.is_assigned()) else { continue };
@@ -103,12 +86,9 @@ fn lid_clashes(fabric: &Fabric, names: &Names) -> Vec<Clash> {
     let claims = suspects
         .iter()
         .flat_map(|(lid, ports)| ports.iter().filter_map(|id| Some(((*lid, subnet(*id)?), *id))));
-    let clashes = shared(claims.collect()).into_iter().dedup_by(|(_, a), (_, b)| a == b);
-    let clash = |((lid, _), ports): ((Lid, _), Vec<PortId>)| Clash {
-        address: lid.to_string(),
-        claimants: ports.into_iter().map(|id| (names.link(id), id)).collect(),
-    };
-    clashes.map(clash).collect()
+    let duplicates = shared(claims.collect()).into_iter().dedup_by(|(_, a), (_, b)| a == b);
+    let claimants = |ports: Vec<PortId>| ports.into_iter().map(|id| (names.link(id), id)).collect();
+    duplicates.map(|((lid, _), ports)| (lid, claimants(ports))).collect()
 }
 
 /// Each address that ports of more than one node claim, with those ports.

@@ -1,10 +1,11 @@
 //! Whether a subnet manager runs.
 
 use model::fabric::{Names, Node, Walk};
+use model::finding::Part;
 use model::text::count;
 use model::{Fabric, PortState};
 
-use crate::{Finding, Severity};
+use crate::{Case, Severity};
 
 rules! {
     NO_SUBNET_MANAGER = "fabric.no-subnet-manager" {
@@ -13,7 +14,7 @@ rules! {
     }
 }
 
-pub fn judge(fabric: &Fabric, names: &Names) -> Option<Finding> {
+pub fn judge(fabric: &Fabric, names: &Names) -> Option<Case> {
     let (mut active, mut waiting) = (0, 0);
     for link in fabric.links().filter(|link| link.near.is_socket()) {
         active += usize::from(link.state() == Some(PortState::Active));
@@ -41,7 +42,7 @@ pub fn judge(fabric: &Fabric, names: &Names) -> Option<Finding> {
             (Severity::Error, "No subnet manager is in charge now, so new links carry no traffic.")
         }
     };
-    Some(NO_SUBNET_MANAGER.finding(severity, "the subnet", summary).evidence(evidence))
+    Some(NO_SUBNET_MANAGER.case(severity, Part::Subnet, summary).evidence(evidence))
 }
 
 fn by_walk(fabric: &Fabric, walk: &Walk, names: &Names, active: usize) -> Option<Vec<String>> {

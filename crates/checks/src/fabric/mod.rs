@@ -3,37 +3,35 @@
 pub mod path;
 pub mod writes;
 
-mod case;
 mod changes;
 mod counters;
 mod dimension;
 mod duplicates;
 mod gaps;
-mod likeness;
 mod manager;
 mod odd_one_out;
 mod port_status;
 mod rates;
-mod silence;
+mod rates_in_use;
 mod states;
 mod stuck;
+mod unreachable;
 
-use model::Fabric;
-use model::fabric::{Link, LinkPolicy, Names};
+use model::fabric::{End, Link, LinkPolicy, Names};
+use model::{Fabric, PortKey};
 
-use crate::{Finding, Judgement, Rule, Severity};
-use case::Case;
-use likeness::Likeness;
+use crate::{Case, Expectations, Finding, Judgement, Rule, Severity, Wording, fold};
+use rates_in_use::RatesInUse;
 
-pub use case::fabric_port;
 pub use changes::judge_changes;
 pub use counters::share_of_time_waiting;
 pub use port_status::{Issue, IssuePort, PortStatus, Totals};
 pub use stuck::judge_stuck;
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    let about_links = [rates::RULES, odd_one_out::RULES, states::RULES, counters::RULES];
-    let about_subnet = [silence::RULES, manager::RULES, duplicates::RULES, changes::RULES];
+    let about_links =
+        [dimension::RULES, rates::RULES, odd_one_out::RULES, states::RULES, counters::RULES];
+    let about_subnet = [unreachable::RULES, manager::RULES, duplicates::RULES, changes::RULES];
     about_links
         .into_iter()
         .chain(about_subnet)
@@ -41,63 +39,77 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
         .flatten()
 }
 
+pub fn fabric_port(end: End) -> Option<PortKey> {
+    end.key()
+}
+
 /// Whether the finding comes from error counters.
 pub fn about_errors(finding: &Finding) -> bool {
     [counters::ERRORS.id, counters::FLAPPING.id].contains(&finding.id)
 }
 
-/// Whether the finding comes from counters alone, and so needs no sight of the subnet.
+/// Whether the finding comes from counters alone, and so needs no topology.
 pub fn about_counters(finding: &Finding) -> bool {
     counters::RULES.iter().chain(stuck::RULES).any(|rule| rule.id == finding.id)
 }
 
 /// Judges a fabric whose every port is meant to run at the best that it supports.
 pub fn judge(fabric: &Fabric) -> Judgement {
-    Review::of(fabric, &LinkPolicy::default()).judgement(|_| true)
+    Review::new(fabric, &Expectations::default()).judgement(|_| true)
 }
 
-/// What is wrong with each link, before the links with one cause are folded into one finding.
+/// What is wrong with each link and with the subnet, before it is folded into findings.
 pub struct Review<'a> {
     fabric: &'a Fabric,
-    names: Names<'a>,
-    cases: Vec<Case<'a>>,
-    /// What concerns the whole subnet, whichever links are asked about.
-    general: Vec<Finding>,
+    wording: Wording<'a>,
+    cases: Vec<Case>,
 }
 
 impl<'a> Review<'a> {
-    /// `policy` is what the site intends.
+    /// With no expectation but a link policy.
     pub fn of(fabric: &'a Fabric, policy: &LinkPolicy) -> Self {
-        let names = Names::of(fabric);
-        let likeness = Likeness::of(fabric);
-        let no_manager = manager::judge(fabric, &names);
-        let mut cases = silence::cases(fabric);
-        let states = states::Judge::new(no_manager.is_some(), &cases);
-        let rates = rates::Judge::new(policy, &likeness);
+        Self::new(fabric, &Expectations { links: *policy })
+    }
+
+    pub fn new(fabric: &'a Fabric, expected: &Expectations) -> Self {
+        let wording = Wording::of(fabric);
+        let rates_in_use = RatesInUse::of(fabric);
+        let no_manager = manager::judge(fabric, wording.names());
+        let unreachable = unreachable::cases(fabric);
+        let states = states::Judge::new(no_manager.is_some(), &unreachable);
+        let rates = rates::Judge::new(&expected.links, &rates_in_use);
+
+        let mut cases = Vec::from_iter(no_manager);
+        cases.extend(duplicates::cases(fabric, wording.names()));
+        cases.extend(unreachable);
         for link in fabric.links() {
             cases.extend(states.case(link));
-            cases.extend(rates.cases(link));
-            cases.extend(odd_one_out::case(fabric, link, policy, &likeness));
-            cases.extend(counters::cases(link));
+            rates.add_cases(link, &mut cases);
+            cases.extend(odd_one_out::case(fabric, link, &expected.links, &rates_in_use));
+            counters::add_cases(link, &mut cases);
         }
-        let general = no_manager.into_iter().chain(duplicates::judge(fabric, &names)).collect();
-        Self { fabric, names, cases, general }
+        Self { fabric, wording, cases }
     }
 
     pub fn names(&self) -> &Names<'a> {
-        &self.names
+        self.wording.names()
     }
 
-    /// Each rule that a link breaks, with how gravely.
+    /// Each rule that a link breaks, with the severity.
     pub fn problems(&self) -> impl Iterator<Item = (Link<'a>, &'static Rule, Severity)> {
-        self.cases.iter().map(|case| (case.link, case.rule, case.severity))
+        let cases = self.cases.iter();
+        cases.filter_map(|case| Some((case.link(self.fabric)?, case.rule, case.severity)))
     }
 
     /// The findings about the links that are `wanted`, and about the subnet as a whole.
     pub fn judgement(&self, wanted: impl Fn(&Link) -> bool) -> Judgement {
-        let mut findings = self.general.clone();
-        findings
-            .extend(case::fold(self.cases.iter().filter(|case| wanted(&case.link)), &self.names));
+        let is_wanted = |case: &&Case| case.link(self.fabric).is_none_or(|link| wanted(&link));
+        let findings = fold(self.cases.iter().filter(is_wanted), &self.wording);
         Judgement { findings, not_checked: gaps::of(self.fabric) }.ranked()
+    }
+
+    /// For a caller that folds them together with other cases.
+    pub fn into_cases(self) -> Judgement<Case> {
+        Judgement { findings: self.cases, not_checked: gaps::of(self.fabric) }
     }
 }

@@ -4,11 +4,11 @@ use model::fabric::{End, Link, LinkPolicy, PortId};
 use model::text::grouped;
 use model::{Fabric, LinkRate, LinkSpeed, LinkWidth};
 
-use super::case::{Case, FEW, Seen};
-use super::dimension::Dimension;
-use super::likeness::{Likeness, Tally};
-use super::rates::WIDTH_REDUCED;
+use super::dimension::{Dimension, WIDTH_REDUCED};
+use super::rates_in_use::{RateCounts, RatesInUse};
 use crate::Severity::{Note, Warning};
+use crate::fold::FEW;
+use crate::{Action, Case, Seen, Summary};
 
 rules! {
     ODD_ONE_OUT = "link.odd-one-out" {
@@ -22,12 +22,7 @@ rules! {
 /// A Quantum switch has more ports than this only when it is set up for split cables.
 const MAX_UNSPLIT_PORTS: u8 = 65;
 
-pub fn case<'f>(
-    fabric: &Fabric,
-    link: Link<'f>,
-    policy: &LinkPolicy,
-    likeness: &Likeness,
-) -> Option<Case<'f>> {
+pub fn case(fabric: &Fabric, link: Link, policy: &LinkPolicy, in_use: &RatesInUse) -> Option<Case> {
     let has_masks = link.ends().any(|end| end.port.enabled.is_some());
     if has_masks || link.far.is_none() || LinkSpeed::ceiling(link).is_some() {
         return None;
@@ -39,23 +34,21 @@ pub fn case<'f>(
         return Some(short_of(better, link, rate, says));
     }
 
-    let (others, usual) = standard(link, rate, policy, likeness)?;
+    let (others, usual) = standard(link, rate, policy, in_use)?;
     let (same, faster) = (others.count(|r| r == rate), others.count(|r| r.data() >= usual.data()));
     let [some, all] = [faster, others.count(|_| true)].map(|links| grouped(links as u64));
     let says = format!("runs at {rate}, while others like it run at {usual}");
-    let case = Case {
-        context: Some(format!("{some} of {all} comparable links run at {usual} or better")),
-        ..short_of(usual, link, rate, says)
-    };
+    let case = short_of(usual, link, rate, says.clone())
+        .context([format!("{some} of {all} comparable links run at {usual} or better")]);
     let is_rare = same <= FEW && faster >= 3 * same;
-    let is_built_so = |end| is_slower_switch(fabric, end, rate) || is_split(end, rate);
+    let is_by_design = |end| is_slower_switch(fabric, end, rate) || is_split(end, rate);
     Some(if has_lost_lanes(rate, usual) {
-        Case { advice: WIDTH_REDUCED.fix, ..case }
-    } else if is_rare && !link.ends().any(is_built_so) {
+        case.fix(WIDTH_REDUCED.fix)
+    } else if is_rare && !link.ends().any(is_by_design) {
         case
     } else {
-        let says = format!("{}; older hardware or a split cable would explain it", case.says);
-        Case { severity: Note, says: says.into(), always_shared: true, ..case }
+        let says = format!("{says}; older hardware or a split cable would explain it");
+        Case { severity: Note, summary: Summary::OfLink(says.into()), always_folded: true, ..case }
     })
 }
 
@@ -63,7 +56,8 @@ fn short_of(better: LinkRate, link: Link, rate: LinkRate, says: String) -> Case 
     Case {
         seen: Seen::Alike(|end| Some(format!("runs at {}", end.port.rate()?))),
         cost: Some(better.data() - rate.data()),
-        ..Case::new(&ODD_ONE_OUT, Warning, link, says)
+        action: Action::RETRAIN,
+        ..ODD_ONE_OUT.link_case(Warning, link, says)
     }
 }
 
@@ -72,9 +66,9 @@ fn standard<'a>(
     link: Link,
     rate: LinkRate,
     policy: &LinkPolicy,
-    likeness: &'a Likeness,
-) -> Option<(&'a Tally, LinkRate)> {
-    let (like, all) = (likeness.like(link), likeness.all());
+    in_use: &'a RatesInUse,
+) -> Option<(&'a RateCounts, LinkRate)> {
+    let (like, all) = (in_use.like(link), in_use.all());
     let widened = all.usual().filter(|usual| has_lost_lanes(rate, *usual));
     let widened = widened.map(|usual| (all, LinkRate { width: usual.width, ..rate }));
     let is_allowed = |usual: &LinkRate| {

@@ -6,7 +6,8 @@ use model::fabric::{End, Node, NodeKind};
 use model::{Guid, LinkSpeed, LinkWidth, PhysicalState, PortNum, PortState};
 use serde::Serialize;
 
-use super::rates::*;
+use super::dimension::{SPEED_REDUCED, SPEED_UNENABLED, WIDTH_REDUCED, WIDTH_UNENABLED};
+use super::rates::HELD_BACK;
 use super::{Review, odd_one_out, states};
 use crate::{Judgement, Rule, Severity};
 
@@ -87,9 +88,10 @@ impl Review<'_> {
 
     fn ports_that_break(&self, rule: &Rule, is_wanted: impl Fn(&Node) -> bool) -> Vec<IssuePort> {
         let is_listed = |severity| severity > Severity::Note || rule.id == states::DISABLED.id;
-        let cases = self.cases.iter().filter(|c| c.rule.id == rule.id && is_listed(c.severity));
+        let cases = self.cases.iter().filter(|c| c.breaks(rule) && is_listed(c.severity));
         let at_fault = cases.flat_map(|case| {
-            case.link.ends().filter(|end| case.culprit.is_none_or(|culprit| culprit == end.id))
+            let ends = case.subject.ports().map(|port| self.fabric.end(port.id));
+            ends.filter(|end| case.culprit.is_none_or(|culprit| culprit == end.id))
         });
         let listed = |end: End| IssuePort {
             guid: end.guid(),

@@ -6,35 +6,13 @@ use model::fabric::{End, Link, LinkPolicy, Masks};
 use model::text::grouped;
 use model::{Gbps, LinkRate, LinkSpeed, LinkWidth};
 
-use super::case::{Action, Case, FEW, Seen};
-use super::dimension::{Dimension, ENFORCE_CONF};
-use super::likeness::Likeness;
-use crate::Rule;
+use super::dimension::{Dimension, FROM_OPENSM_CONF};
+use super::rates_in_use::RatesInUse;
 use crate::Severity::{self, Note, Warning};
+use crate::fold::FEW;
+use crate::{Action, Case, Rule, Seen};
 
 rules! {
-    SPEED_UNENABLED = "link.speed-unenabled" {
-        meaning: "A link runs at a speed that an end has not enabled. Writing a mask does not \
-                  retrain a link, so it changes speed when it next comes up.",
-        fix: "If the mask is a mistake, put it right. If it is meant, retrain the link, which \
-              takes it down for a few seconds.",
-    }
-    WIDTH_UNENABLED = "link.width-unenabled" {
-        meaning: "A link runs at a width that an end has not enabled. Writing a mask does not \
-                  retrain a link, so it changes width when it next comes up.",
-        fix: "If the mask is a mistake, put it right. If it is meant, retrain the link, which \
-              takes it down for a few seconds.",
-    }
-    SPEED_REDUCED = "link.speed-reduced" {
-        meaning: "A link runs below the best speed that both ends have enabled.",
-        fix: "Check that the cable is rated for the speed, reseat both ends and retrain the link. \
-              If it stays slow, replace the cable.",
-    }
-    WIDTH_REDUCED = "link.width-reduced" {
-        meaning: "A link runs on fewer lanes than both ends have enabled.",
-        fix: "Reseat both ends of the cable and retrain the link. If it stays narrow, replace the \
-              cable.",
-    }
     HELD_BACK = "link.held-back" {
         meaning: "Both ends support a better width or speed than they have enabled. It is a \
                   warning when the links like it run faster, or opensm.conf asks for more.",
@@ -46,22 +24,21 @@ rules! {
 pub struct Judge<'a> {
     allowed: Masks,
     asked_for: Masks,
-    likeness: &'a Likeness<'a>,
+    in_use: &'a RatesInUse<'a>,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(policy: &LinkPolicy, likeness: &'a Likeness<'a>) -> Self {
-        Self { allowed: policy.allowed(), asked_for: policy.named(), likeness }
+    pub fn new(policy: &LinkPolicy, in_use: &'a RatesInUse<'a>) -> Self {
+        Self { allowed: policy.allowed(), asked_for: policy.named(), in_use }
     }
 
-    pub fn cases<'f>(&self, link: Link<'f>) -> impl Iterator<Item = Case<'f>> {
-        let rate = link.rate().filter(|_| link.near.is_socket());
-        let width = rate.and_then(|rate| self.case(Running::<LinkWidth>::new(link, rate)));
-        let speed = rate.and_then(|rate| self.case(Running::<LinkSpeed>::new(link, rate)));
-        width.into_iter().chain(speed)
+    pub fn add_cases(&self, link: Link, cases: &mut Vec<Case>) {
+        let Some(rate) = link.rate().filter(|_| link.near.is_socket()) else { return };
+        cases.extend(self.case(Running::<LinkWidth>::new(link, rate)));
+        cases.extend(self.case(Running::<LinkSpeed>::new(link, rate)));
     }
 
-    fn case<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+    fn case<D: Dimension>(&self, link: Running<D>) -> Option<Case> {
         let wrong = self.not_intended(link).or_else(|| self.unenabled(link));
         wrong.or_else(|| match D::enabled_at_both(link.link) {
             Some(enabled) => self.reduced(link, enabled).or_else(|| self.held_back(link)),
@@ -70,21 +47,21 @@ impl<'a> Judge<'a> {
     }
 
     /// The mask still enables what the site has ruled out, so a retrain alone would not help.
-    fn not_intended<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+    fn not_intended<D: Dimension>(&self, link: Running<D>) -> Option<Case> {
         let active = link.active;
         let would_stay = D::enabled_at_both(link.link).is_none_or(|both| both.contains(active));
         (would_stay && !D::in_masks(self.allowed).contains(active)).then(|| {
             let key = active.setting().key;
             let says = format!("runs at {active}, which `{key}` in opensm.conf does not enable");
             Case {
-                advice: "Write the intended masks and retrain.",
-                action: Action::Command(ENFORCE_CONF),
+                fix: "Write the intended masks and retrain.".into(),
+                action: Action::Enforce(FROM_OPENSM_CONF),
                 ..link.case(D::UNENABLED, Warning, says)
             }
         })
     }
 
-    fn unenabled<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+    fn unenabled<D: Dimension>(&self, link: Running<D>) -> Option<Case> {
         let lacks = |end: &End| {
             D::active(end.port).zip(D::enabled(end.port)).is_some_and(|(a, set)| !set.contains(a))
         };
@@ -106,25 +83,21 @@ impl<'a> Judge<'a> {
         let case = Case { culprit, ..link.case(D::UNENABLED, Warning, says) };
         Some(match next {
             Some(None) => Case {
-                advice: "Do not retrain it yet: first enable what both ends support.",
-                action: Action::Command(active.setting().command),
+                fix: "Do not retrain it yet: first enable what both ends support.".into(),
+                action: Action::Enforce(active.setting().flags),
                 ..case
             },
             _ => Case { cost: next.flatten().and_then(|next| link.short_of(next)), ..case },
         })
     }
 
-    fn reduced<'f, D: Dimension>(
-        &self,
-        link: Running<'f, D>,
-        enabled: EnumSet<D>,
-    ) -> Option<Case<'f>> {
+    fn reduced<D: Dimension>(&self, link: Running<D>, enabled: EnumSet<D>) -> Option<Case> {
         let best = self.best_above(link.active, enabled)?;
         let says = format!("runs at {}, though both ends have {best} enabled", link.active);
         Some(Case { cost: link.short_of(best), ..link.case(D::REDUCED, Warning, says) })
     }
 
-    fn held_back<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+    fn held_back<D: Dimension>(&self, link: Running<D>) -> Option<Case> {
         let best = self.attainable(link, D::supported_by_both(link.link)?)?;
         let (active, setting) = (link.active, best.setting());
         let (same, faster) = self.same_and_faster(link);
@@ -142,15 +115,15 @@ impl<'a> Judge<'a> {
         Some(Case {
             culprit: link.link.ends().filter(lacks).exactly_one().ok().map(|end| end.id),
             cost: link.short_of(best),
-            context: is_alone.then(|| link.faster_than_it(faster)),
-            always_shared: !is_alone,
-            action: Action::Command(if is_asked_for { ENFORCE_CONF } else { setting.command }),
+            context: Vec::from_iter(is_alone.then(|| link.faster_than_it(faster))),
+            always_folded: !is_alone,
+            action: Action::Enforce(if is_asked_for { FROM_OPENSM_CONF } else { setting.flags }),
             ..link.case(&HELD_BACK, if is_alone || is_asked_for { Warning } else { Note }, says)
         })
     }
 
     /// iblinkinfo tells what both ends support, but not what they have enabled.
-    fn could_be_better<'f, D: Dimension>(&self, link: Running<'f, D>) -> Option<Case<'f>> {
+    fn could_be_better<D: Dimension>(&self, link: Running<D>) -> Option<Case> {
         let could_be = link.link.ends().filter_map(|end| D::could_be(end.port)).max()?;
         // What supports 12X supports 4X too.
         let ordinary =
@@ -164,11 +137,11 @@ impl<'a> Judge<'a> {
             let key = best.setting().key;
             let why =
                 format!("all like it do, so `{key}` or the cables' rating is the likely cause");
-            let action = Action::Command(best.setting().command);
+            let action = Action::Enforce(best.setting().flags);
             Case { action, ..link.case(&HELD_BACK, Note, format!("{says}; {why}")) }
         } else {
             let context = (faster > 0).then(|| link.faster_than_it(faster));
-            Case { context, ..link.case(D::REDUCED, Warning, says) }
+            link.case(D::REDUCED, Warning, says).context(context)
         };
         Some(Case { cost: link.short_of(best), ..case })
     }
@@ -182,7 +155,7 @@ impl<'a> Judge<'a> {
         let is_expected = |value: &D| {
             value.is_ordinary()
                 || D::in_masks(self.asked_for).contains(*value)
-                || self.likeness.like(link.link).usual().map(D::in_rate) == Some(*value)
+                || self.in_use.like(link.link).usual().map(D::in_rate) == Some(*value)
         };
         let better = supported.iter().filter(|value| *value > link.active);
         self.best_above(link.active, better.filter(is_expected).collect())
@@ -190,7 +163,7 @@ impl<'a> Judge<'a> {
 
     /// How many links like this one run as it does, itself included, and how many faster.
     fn same_and_faster<D: Dimension>(&self, link: Running<D>) -> (usize, usize) {
-        let like = self.likeness.like(link.link);
+        let like = self.in_use.like(link.link);
         let faster = |rate| D::in_rate(rate) > link.active && rate.data() > link.rate.data();
         (like.count(|rate| D::in_rate(rate) == link.active), like.count(faster))
     }
@@ -209,8 +182,9 @@ impl<'f, D: Dimension> Running<'f, D> {
         Self { link, rate, active: D::in_rate(rate) }
     }
 
-    fn case(self, rule: &'static Rule, severity: Severity, says: String) -> Case<'f> {
-        Case { seen: Seen::Alike(masks::<D>), ..Case::new(rule, severity, self.link, says) }
+    fn case(self, rule: &'static Rule, severity: Severity, says: String) -> Case {
+        let (seen, action) = (Seen::Alike(masks::<D>), Action::RETRAIN);
+        Case { seen, action, ..rule.link_case(severity, self.link, says) }
     }
 
     fn short_of(self, better: D) -> Option<Gbps> {

@@ -5,8 +5,8 @@ use model::PortState;
 use model::fabric::{End, Link, PortId};
 use rustc_hash::FxHashSet;
 
-use super::case::{Action, Case, Seen};
 use crate::Severity::{Error, Note};
+use crate::{Action, Case, Seen};
 
 rules! {
     DISABLED = "link.disabled" {
@@ -24,15 +24,16 @@ rules! {
 /// Leaves out the links whose state another finding explains.
 pub struct Judge {
     has_no_manager: bool,
-    silent: FxHashSet<PortId>,
+    unreachable: FxHashSet<PortId>,
 }
 
 impl Judge {
-    pub fn new(has_no_manager: bool, silences: &[Case]) -> Self {
-        Self { has_no_manager, silent: silences.iter().map(|case| case.link.near.id).collect() }
+    pub fn new(has_no_manager: bool, unreachable: &[Case]) -> Self {
+        let ports = unreachable.iter().filter_map(|case| case.subject.ports().next());
+        Self { has_no_manager, unreachable: ports.map(|port| port.id).collect() }
     }
 
-    pub fn case<'f>(&self, link: Link<'f>) -> Option<Case<'f>> {
+    pub fn case(&self, link: Link) -> Option<Case> {
         let end_that_is = |states: &[PhysicalState]| {
             link.ends().find(|end| end.port.physical_state.is_some_and(|s| states.contains(&s)))
         };
@@ -42,21 +43,24 @@ impl Judge {
                 Some(end) => Case {
                     culprit: Some(end.id),
                     action: Action::Port("enable"),
-                    ..Case::new(&DISABLED, Note, link, "is disabled")
+                    ..DISABLED.link_case(Note, link, "is disabled")
                 },
                 None => {
                     // A port that is Polling has no cable, or a host that is switched off.
                     let trying = |end: &End| end.port.state == Some(PortState::Down);
                     end_that_is(&[Training, LinkErrorRecovery]).filter(trying)?;
                     let says = "had a cable in but was still training when it was read";
-                    let advice = "If it stays so, reseat or replace the cable and retrain it.";
-                    Case { advice, ..Case::new(&NOT_ACTIVE, Note, link, says) }
+                    let fix = "If it stays so, reseat or replace the cable and retrain it.";
+                    Case {
+                        action: Action::RETRAIN,
+                        ..NOT_ACTIVE.link_case(Note, link, says).fix(fix)
+                    }
                 }
             },
-            _ if self.has_no_manager || self.silent.contains(&link.near.id) => return None,
+            _ if self.has_no_manager || self.unreachable.contains(&link.near.id) => return None,
             state => {
                 let says = format!("is up but in state {state}, so it carries no traffic");
-                Case::new(&NOT_ACTIVE, Error, link, says)
+                Case { action: Action::RETRAIN, ..NOT_ACTIVE.link_case(Error, link, says) }
             }
         };
         Some(Case { seen: Seen::Alike(states), ..case })

@@ -1,12 +1,11 @@
 //! Counters that a performance manager can no longer follow.
 
+use enumset::EnumSet;
 use itertools::Itertools;
-use model::Fabric;
-use model::fabric::{End, Names};
-use model::text::count;
+use model::fabric::Port;
+use model::{Counter, Fabric};
 
-use super::case::fabric_port;
-use crate::{Finding, Severity};
+use crate::{Case, Finding, Seen, Severity, Wording, fold};
 
 rules! {
     SATURATED = "counter.saturated" {
@@ -20,24 +19,20 @@ rules! {
 
 /// `clearing` is whether counters that near their maximum are being cleared.
 pub fn judge_stuck(fabric: &Fabric, clearing: bool) -> Option<Finding> {
-    let stuck = |end: &End| end.port.counters.as_ref().map(|it| it.totals.saturated());
-    let ends = fabric.ports().map(|(id, _)| fabric.end(id));
-    let ends = ends.filter_map(|end| Some((end, stuck(&end).filter(|it| !it.is_empty())?)));
-    let (ends, names) = (ends.collect_vec(), Names::of(fabric));
-    let subject = match &ends[..] {
-        [] => return None,
-        [(only, _)] => names.port(only.id),
-        many => count(many.len(), "port"),
-    };
-    let evidence = ends.iter().map(|(end, counters)| {
-        format!("{}: {}", names.port(end.id), counters.iter().map(|it| it.name()).join(", "))
-    });
     let summary = "Counters have stuck at their maximum, so their totals are \"at least\".";
-    let finding = (SATURATED.finding(Severity::Note, subject, summary))
-        .evidence(evidence)
-        .ports(ends.iter().filter_map(|(end, _)| fabric_port(*end)));
-    Some(match clearing {
-        true => finding.fix("They are being cleared. If they fill again, shorten --sweep-time."),
-        false => finding,
-    })
+    let fix = if clearing {
+        "They are being cleared. If they fill again, shorten --sweep-time."
+    } else {
+        SATURATED.fix
+    };
+    let stuck = fabric.ports().filter(|(_, port)| !saturated(port).is_empty());
+    let cases = stuck.map(|(id, _)| Case {
+        seen: Seen::Each(|end| Some(saturated(end.port).iter().map(Counter::name).join(", "))),
+        ..SATURATED.case(Severity::Note, fabric.end(id), summary).fix(fix).always_folded()
+    });
+    fold(&cases.collect_vec(), &Wording::of(fabric)).pop()
+}
+
+fn saturated(port: &Port) -> EnumSet<Counter> {
+    port.counters.as_ref().map(|counters| counters.totals.saturated()).unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use model::{Gap, Gbps, Host};
 
 use super::{pcie_link, pcie_settings, ports};
 use crate::card::{Adapter, Card};
-use crate::{Finding, Judgement, Severity};
+use crate::{Case, Judgement, Severity};
 
 rules! {
     AT_LIMIT = "measured.at-limit" {
@@ -28,8 +28,8 @@ const SMALL_MESSAGE: u32 = 8192;
 
 /// From this size on, a healthy adapter gives its full rate.
 const FULL_RATE_MESSAGE: u32 = 65_536;
-/// A result below this share of the best is no scatter.
-const RELAPSE: f64 = 0.75;
+/// A result below this share of the best is more than the usual variation.
+const SLOW_RUN: f64 = 0.75;
 
 /// The rules whose faults lower the ceiling itself.
 const LOWER_THE_CEILING: [&str; 5] = [
@@ -41,23 +41,23 @@ const LOWER_THE_CEILING: [&str; 5] = [
 ];
 
 /// Judges the best result of each test, and any with large messages that falls far short of it.
-/// `others` are the host's other findings.
-pub fn judge(host: &Host, cards: &[Card], others: &[Finding]) -> Judgement {
+/// `others` are the host's other cases.
+pub fn judge(host: &Host, cards: &[Card], others: &[Case]) -> Judgement<Case> {
     let mut judgement = Judgement::default();
     let tests =
         host.measurements.iter().into_group_map_by(|m| (&m.device, m.operation, m.both_ways));
     for (_, mut results) in tests.into_iter().sorted_by_key(|(test, _)| *test) {
         results.sort_by(|a, b| b.rate.0.total_cmp(&a.rate.0));
         let result = results[0];
-        match subject_of(result, cards) {
+        match measured_adapter(result, cards) {
             Ok((card, adapter, ceiling)) => {
                 let others = others
                     .iter()
-                    .filter(|f| f.severity > Severity::Note && concerns(f, card, cards));
-                let finding = against(result, card, adapter, ceiling, &others.collect_vec());
-                let is_at_limit = finding.as_ref().is_some_and(|finding| finding.id == AT_LIMIT.id);
-                judgement.findings.extend(finding);
-                judgement.findings.extend(relapse(&results, adapter).filter(|_| is_at_limit));
+                    .filter(|case| case.severity > Severity::Note && concerns(case, card, cards));
+                let case = against(result, card, adapter, ceiling, &others.collect_vec());
+                let is_at_limit = case.as_ref().is_some_and(|case| case.breaks(&AT_LIMIT));
+                judgement.findings.extend(case);
+                judgement.findings.extend(slow_run(&results, adapter).filter(|_| is_at_limit));
             }
             Err((why, how)) => {
                 judgement.not_checked.push(Gap::new(
@@ -71,22 +71,22 @@ pub fn judge(host: &Host, cards: &[Card], others: &[Finding]) -> Judgement {
     judgement
 }
 
-/// The worst of `best_first`, if neither its messages nor its settings excuse it.
-fn relapse(best_first: &[&Measurement], adapter: &Adapter) -> Option<Finding> {
+/// The worst of `best_first`, if neither its messages nor its settings explain it.
+fn slow_run(best_first: &[&Measurement], adapter: &Adapter) -> Option<Case> {
     let best = best_first[0];
     let settings =
         |result: &Measurement| (result.mtu, result.queue_pairs, result.outstanding_reads);
     let worst = best_first.iter().rfind(|result| {
         result.message_bytes >= Some(FULL_RATE_MESSAGE) && settings(result) == settings(best)
     });
-    let worst = worst.filter(|worst| worst.rate < best.rate * RELAPSE)?;
+    let worst = worst.filter(|worst| worst.rate < best.rate * SLOW_RUN)?;
     let summary = format!(
         "One result is only {}, though the adapter has reached {}. Look at what differed: the peer, the path, or memory that is not on the adapter's NUMA node.",
         figures(worst.rate),
         best.rate
     );
-    let finding = BELOW_EXPECTED.finding(Severity::Warning, adapter.name(), summary);
-    Some(finding.evidence(test_of(worst)).cost(best.rate - worst.rate))
+    let case = BELOW_EXPECTED.case(Severity::Warning, adapter.subject(), summary);
+    Some(case.evidence(test_of(worst)).cost(best.rate - worst.rate))
 }
 
 fn figures(rate: Gbps) -> String {
@@ -99,24 +99,21 @@ fn figures(rate: Gbps) -> String {
     format!("{rate} ({shown} MiB/s)")
 }
 
-/// A finding that names no card is about the whole host, and one about a PCI function that has no
-/// device may be about a device that has no function.
-fn concerns(finding: &Finding, card: &Card, all: &[Card]) -> bool {
-    let names = |card: &Card| {
-        let words = finding.subject.split([' ', '(', ')', ',']);
-        words.into_iter().any(|word| card.adapters.iter().any(|adapter| adapter.is_called(word)))
-    };
+/// A case about no card is about the whole host, and one about a PCI function that has no device
+/// may be about a device that has no function.
+fn concerns(case: &Case, card: &Card, all: &[Card]) -> bool {
     let may_be_ours = |other: &Card| card.hops.is_empty() && other.adapters[0].device.is_none();
-    names(card) || all.iter().filter(|other| names(other)).all(may_be_ours)
+    card.holds(&case.subject)
+        || all.iter().filter(|other| other.holds(&case.subject)).all(may_be_ours)
 }
 
-type Subject<'c, 'a> = (&'c Card<'a>, &'c Adapter<'a>, Ceiling);
+type Measured<'c, 'a> = (&'c Card<'a>, &'c Adapter<'a>, Ceiling);
 
 /// The adapter that was measured: the one named, or any of several alike that could have done it.
-fn subject_of<'c, 'a>(
+fn measured_adapter<'c, 'a>(
     result: &Measurement,
     cards: &'c [Card<'a>],
-) -> Result<Subject<'c, 'a>, (&'static str, &'static str)> {
+) -> Result<Measured<'c, 'a>, (&'static str, &'static str)> {
     let all =
         cards.iter().flat_map(|card| card.adapters.iter().map(move |adapter| (card, adapter)));
     let mut candidates = all.collect_vec();
@@ -138,10 +135,10 @@ fn subject_of<'c, 'a>(
     let (able, too_slow): (Vec<_>, Vec<_>) =
         with_ceilings.partition(|(ceiling, _)| result.rate <= *ceiling * (1.0 + TOLERANCE));
     match able.first() {
-        Some((first, subject))
+        Some((first, measured))
             if able.iter().all(|(ceiling, _)| (*ceiling / *first - 1.0).abs() < 0.01) =>
         {
-            Ok(*subject)
+            Ok(*measured)
         }
         Some(_) => {
             Err(("it could be from adapters with different ceilings", "Name the adapter with -C."))
@@ -173,14 +170,12 @@ fn against(
     card: &Card,
     adapter: &Adapter,
     ceiling: Ceiling,
-    others: &[&Finding],
-) -> Option<Finding> {
+    others: &[&Case],
+) -> Option<Case> {
     let range = ceiling.range()?;
-    let by_pcie = ceiling.limited_by() != Some(Limit::Link);
-    let limit = match card.tuning() {
-        Some(tuning) if by_pcie => format!("PCIe {}", tuning.narrowest()),
-        _ => "the link".to_owned(),
-    };
+    let limiting_pcie = card.tuning().filter(|_| ceiling.limited_by() != Some(Limit::Link));
+    let limiting_pcie = limiting_pcie.map(|tuning| tuning.narrowest());
+    let limit = limiting_pcie.map_or("the link".to_owned(), |link| format!("PCIe {link}"));
     let share = format!(
         "The measured {} is {:.0}% of the ceiling of {}, which {limit} sets.",
         figures(result.rate),
@@ -192,37 +187,36 @@ fn against(
         Some(format!("A healthy host measures {:.2} to {}", range.conservative.0, range.ceiling)),
     ];
 
-    let finding = if result.rate >= range.conservative * (1.0 - TOLERANCE) {
-        let about = if result.rate < range.conservative { "about " } else { "" };
-        let on_limiting_side =
-            |finding: &&&Finding| finding.id.starts_with("pcie.") == (limit != "the link");
-        let causes =
-            others.iter().filter(|f| LOWER_THE_CEILING.contains(&f.id)).filter(on_limiting_side);
-        match listed(causes.map(|finding| finding.id).unique(), 4) {
-            none if none.is_empty() => AT_LIMIT.finding(
-                Severity::Note,
-                adapter.name(),
-                format!("{share} That is {about}as much as healthy hosts reach."),
-            ),
-            causes => {
-                let lowered = card
-                    .tuning()
-                    .filter(|_| by_pcie)
-                    .map_or("link".into(), |t| format!("{} link", t.narrowest()));
-                AT_LIMIT
-                    .finding(
-                        Severity::Note,
-                        adapter.name(),
-                        format!("{share} The {lowered} explains the result: see {causes}."),
-                    )
-                    .fix(format!("Mend {causes}, and measure again."))
+    let case = if result.rate >= range.conservative * (1.0 - TOLERANCE) {
+        let lowers_limit = |case: &&&Case| {
+            LOWER_THE_CEILING.contains(&case.rule.id) && is_of_pcie(case) == limiting_pcie.is_some()
+        };
+        let causes = others.iter().filter(lowers_limit).collect_vec();
+        let at_limit = |why: String| {
+            AT_LIMIT.case(Severity::Note, adapter.subject(), format!("{share} {why}"))
+        };
+        match causes.first() {
+            None => {
+                let about = if result.rate < range.conservative { "about " } else { "" };
+                at_limit(format!("That is {about}as much as healthy hosts reach."))
+            }
+            Some(cause) => {
+                let ids = listed(causes.iter().map(|case| case.rule.id).unique(), 4);
+                let lowered = limiting_pcie.map_or("link".into(), |link| format!("{link} link"));
+                at_limit(format!("The {lowered} explains the result: see {ids}."))
+                    .fix(format!("Fix {ids}, and measure again."))
+                    .caused_by(cause)
             }
         }
     } else {
         below_expected(result, adapter, &share, ceiling, others)
             .cost(range.conservative - result.rate)
     };
-    Some(finding.evidence(evidence.into_iter().flatten()))
+    Some(case.evidence(evidence.into_iter().flatten()))
+}
+
+fn is_of_pcie(case: &Case) -> bool {
+    case.rule.family() == "pcie"
 }
 
 fn below_expected(
@@ -230,32 +224,32 @@ fn below_expected(
     adapter: &Adapter,
     share: &str,
     ceiling: Ceiling,
-    others: &[&Finding],
-) -> Finding {
-    let finding = |severity, why: &str| {
-        BELOW_EXPECTED.finding(severity, adapter.name(), format!("{share} {why}"))
+    others: &[&Case],
+) -> Case {
+    let case = |severity, why: &str| {
+        BELOW_EXPECTED.case(severity, adapter.subject(), format!("{share} {why}"))
     };
-    let suspects = others.iter().map(|f| f.id).filter(|id| {
-        let is_counted =
-            LOWER_THE_CEILING.contains(id) && (ceiling.pcie.is_some() || !id.starts_with("pcie."));
-        !is_counted && *id != pcie_link::LIMITS_LINK.id && *id != ports::DOWN.id
+    let suspects = others.iter().filter(|other| {
+        let is_counted = LOWER_THE_CEILING.contains(&other.rule.id)
+            && (ceiling.pcie.is_some() || !is_of_pcie(other));
+        !is_counted && !other.breaks(&pcie_link::LIMITS_LINK) && !other.breaks(&ports::DOWN)
     });
-    let suspects = listed(suspects.unique(), 5);
+    let suspects = listed(suspects.map(|other| other.rule.id).unique(), 5);
     if result.message_bytes.is_some_and(|size| size < SMALL_MESSAGE) {
-        finding(
+        case(
             Severity::Note,
             "The test explains it: with messages this small, the limit is messages a second.",
         )
         .fix("Measure again with -s 65536.")
     } else if result.operation == Some(Operation::Read) && result.outstanding_reads == Some(1) {
-        finding(
+        case(
             Severity::Note,
             "The test explains it: it waited for each read before it asked for the next.",
         )
         .fix("Measure again with -o 16.")
     } else if !suspects.is_empty() {
-        finding(Severity::Warning, &format!("It may be explained by {suspects}."))
-            .fix(format!("Mend {suspects}, and measure again."))
+        case(Severity::Warning, &format!("It may be explained by {suspects}."))
+            .fix(format!("Fix {suspects}, and measure again."))
     } else if ceiling.limited_by().is_none() {
         let (missing, command) = if ceiling.link.is_none() {
             ("the link's rate", "ibstat")
@@ -265,11 +259,11 @@ fn below_expected(
         let why = format!(
             "It is not explained by what was given, but {missing} was not, and may be the limit."
         );
-        finding(Severity::Warning, &why).fix(format!(
+        case(Severity::Warning, &why).fix(format!(
             "Run `sudo ibscope check` on both hosts, or add the output of `{command}`."
         ))
     } else {
-        finding(Severity::Warning, "It is not explained by anything that was read.")
+        case(Severity::Warning, "It is not explained by anything that was read.")
     }
 }
 

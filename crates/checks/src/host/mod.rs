@@ -11,7 +11,7 @@ use model::pci::{PciDevice, Role};
 use model::{Gbps, Host};
 
 use crate::card::Card;
-use crate::{Judgement, Rule, Severity};
+use crate::{Case, Judgement, Rule, Severity};
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     [pcie_link::RULES, pcie_settings::RULES, ports::RULES, settings::RULES, measured::RULES]
@@ -20,12 +20,12 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
 }
 
 /// The findings about the PCIe paths alone.
-pub fn judge_pcie(host: &Host, cards: &[Card]) -> Judgement {
+pub fn judge_pcie(host: &Host, cards: &[Card]) -> Judgement<Case> {
     let findings = [pcie_link::judge(cards), pcie_settings::judge(host, cards)].concat();
     Judgement { findings, not_checked: gaps::of(host, cards) }
 }
 
-pub fn judge(host: &Host, cards: &[Card]) -> Judgement {
+pub fn judge(host: &Host, cards: &[Card]) -> Judgement<Case> {
     let mut judgement = judge_pcie(host, cards);
     judgement.findings.extend(ports::judge(cards));
     if !cards.is_empty() {

@@ -7,7 +7,7 @@ use model::text::listed;
 
 use super::{describe, warning_if_it_costs};
 use crate::card::{Card, Hop, Tuning};
-use crate::{Finding, Severity};
+use crate::{Case, Severity};
 
 rules! {
     WIDTH_REDUCED = "pcie.width-reduced" {
@@ -33,10 +33,10 @@ enum Shortfall {
 
 impl Shortfall {
     fn is_below(self, link: PcieLink, ability: PcieLink) -> bool {
-        self.mended(link, ability) != link
+        self.repaired(link, ability) != link
     }
 
-    fn mended(self, link: PcieLink, ability: PcieLink) -> PcieLink {
+    fn repaired(self, link: PcieLink, ability: PcieLink) -> PcieLink {
         match self {
             Self::Width => PcieLink { lanes: link.lanes.max(ability.lanes), ..link },
             Self::Speed => PcieLink { generation: link.generation.max(ability.generation), ..link },
@@ -60,11 +60,17 @@ impl Shortfall {
     }
 }
 
-pub fn judge(cards: &[Card]) -> Vec<Finding> {
-    let each = cards.iter().flat_map(|card| {
-        [reduced(card, Shortfall::Width), reduced(card, Shortfall::Speed), limits_link(card)]
-    });
-    each.flatten().chain(shared_uplinks(cards)).collect()
+pub fn judge(cards: &[Card]) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for card in cards {
+        let shortfalls = [Shortfall::Width, Shortfall::Speed];
+        let reduced = shortfalls.into_iter().filter_map(|it| reduced(card, it)).collect_vec();
+        let costliest = reduced.iter().reduce(|a, b| if b.cost > a.cost { b } else { a });
+        let limit = limits_link(card, costliest);
+        cases.extend(reduced.into_iter().chain(limit));
+    }
+    cases.extend(shared_uplinks(cards));
+    cases
 }
 
 /// A hop further up can have half the lanes at twice the speed, so what it carries decides.
@@ -72,7 +78,7 @@ fn carries_less(link: PcieLink, ability: PcieLink) -> bool {
     link.data() < ability.data() * 0.9
 }
 
-fn reduced(card: &Card, shortfall: Shortfall) -> Option<Finding> {
+fn reduced(card: &Card, shortfall: Shortfall) -> Option<Case> {
     let (ability, now) = (card.function()?.link_capability?, card.tuning()?);
     let short_hops =
         card.hops.iter().enumerate().filter_map(|(place, hop)| Some((place, hop, hop.link()?)));
@@ -80,16 +86,16 @@ fn reduced(card: &Card, shortfall: Shortfall) -> Option<Finding> {
         .filter(|(.., link)| carries_less(*link, ability) && shortfall.is_below(*link, ability))
         .min_by(|a, b| a.2.data().0.total_cmp(&b.2.data().0))?;
 
-    let mend = |tuning: &Tuning, shortfall: Shortfall| {
-        let mut mended = tuning.clone();
-        mended.links.iter_mut().for_each(|link| *link = shortfall.mended(*link, ability));
-        mended
+    let repair = |tuning: &Tuning, shortfall: Shortfall| {
+        let mut repaired = tuning.clone();
+        repaired.links.iter_mut().for_each(|link| *link = shortfall.repaired(*link, ability));
+        repaired
     };
-    let gain = |from: &Tuning| card.gain(from.ceiling(), mend(from, shortfall).ceiling());
+    let gain = |from: &Tuning| card.gain(from.ceiling(), repair(from, shortfall).ceiling());
     // Two faults on different hops hide each other's cost.
     let cost = Some(gain(&now))
         .filter(|cost| cost.0 > 0.0)
-        .unwrap_or_else(|| gain(&mend(&now, shortfall.other())));
+        .unwrap_or_else(|| gain(&repair(&now, shortfall.other())));
 
     let which =
         if place == 0 { "The adapter's PCIe link" } else { "A PCIe link above the adapter" };
@@ -101,15 +107,15 @@ fn reduced(card: &Card, shortfall: Shortfall) -> Option<Finding> {
         shortfall.of(ability)
     );
     let rule = match shortfall {
-        Shortfall::Width => WIDTH_REDUCED,
-        Shortfall::Speed => SPEED_REDUCED,
+        Shortfall::Width => &WIDTH_REDUCED,
+        Shortfall::Speed => &SPEED_REDUCED,
     };
     let ends = hop
         .ends()
         .filter_map(|end| Some(format!("{} can do {}", describe(end), end.link_capability?)));
     let evidence = format!("The link runs at {link}; {}", ends.format("; "));
     Some(
-        rule.finding(warning_if_it_costs(cost), card.name(), summary)
+        rule.case(warning_if_it_costs(cost), card.subject(), summary)
             .evidence([evidence])
             .cost(cost)
             .fix(fix),
@@ -137,7 +143,7 @@ fn cause_and_fix(
     match (can_do_more(hop.lower), hop.upper.and_then(can_do_more)) {
         (_, Some(false)) if is_own => ("The slot is the limit.", format!("Move {better_slot}.")),
         (Some(false), _) | (_, Some(false)) => {
-            ("That link is built so: the slot is the limit.", format!("Move {better_slot}."))
+            ("That link can do no more: the slot is the limit.", format!("Move {better_slot}."))
         }
         (_, Some(true)) if capped && matches!(shortfall, Shortfall::Speed) => (
             "Both ends can do more, but the slot is set to this speed.",
@@ -154,7 +160,8 @@ fn cause_and_fix(
     }
 }
 
-fn limits_link(card: &Card) -> Option<Finding> {
+/// `reduced` is the fault that keeps the card's path below its ability, if there is one.
+fn limits_link(card: &Card, reduced: Option<&Case>) -> Option<Case> {
     let (tuning, ports) = (card.tuning()?, card.demand()?.ceiling);
     let cost = Some(card.gain(tuning.ceiling(), ports)).filter(|cost| cost.0 > 0.0)?;
     let ability = card.function()?.link_capability;
@@ -162,22 +169,26 @@ fn limits_link(card: &Card) -> Option<Finding> {
         card.ports().filter_map(|port| Some(format!("{} at {}", port.name(), port.rate()?)));
     let evidence = format!("PCIe {} carries {}", tuning.narrowest(), listed(active, 4));
     let summary = format!("PCIe can carry {}, and the active ports {ports}.", tuning.ceiling());
-    let finding = match ability.filter(|ability| carries_less(tuning.narrowest(), *ability)) {
+    let case = match ability.filter(|ability| carries_less(tuning.narrowest(), *ability)) {
         Some(ability) => LIMITS_LINK
-            .finding(Severity::Warning, card.name(), summary)
+            .case(Severity::Warning, card.subject(), summary)
             .fix(format!("Bring the PCIe path up to the adapter's {ability}.")),
-        None => LIMITS_LINK.finding(Severity::Note, card.name(), summary),
+        None => LIMITS_LINK.case(Severity::Note, card.subject(), summary),
     };
-    Some(finding.evidence([evidence]).cost(cost))
+    let case = case.evidence([evidence]).cost(cost);
+    Some(match reduced {
+        Some(cause) => case.caused_by(cause),
+        None => case,
+    })
 }
 
 /// Cards behind one PCIe switch share its link to the processor.
-fn shared_uplinks(cards: &[Card]) -> Vec<Finding> {
+fn shared_uplinks(cards: &[Card]) -> Vec<Case> {
     let uplinks = cards
         .iter()
         .flat_map(|card| card.hops.iter().skip(1).map(move |hop| (hop.lower.address, (hop, card))));
     let shared = uplinks.into_group_map().into_iter().sorted_by_key(|(address, _)| *address);
-    let findings = shared.filter_map(|(_, users)| {
+    let cases = shared.filter_map(|(_, users)| {
         let (hop, first) = users[0];
         let mut tuning = first.tuning()?;
         tuning.links = vec![hop.link()?];
@@ -189,11 +200,15 @@ fn shared_uplinks(cards: &[Card]) -> Vec<Finding> {
                 "These adapters share a PCIe switch whose link to the processor carries {}, and together they can carry {together}. Traffic to a GPU on the same switch does not cross that link.",
                 tuning.ceiling()
             );
-            LIMITS_LINK
-                .finding(Severity::Note, listed(cards.iter().map(|card| card.name()), 4), summary)
-                .evidence([format!("{} runs at {}", describe(hop.lower), tuning.narrowest())])
-                .cost(together - tuning.ceiling())
+            let uplink = format!("{} runs at {}", describe(hop.lower), tuning.narrowest());
+            let case = |card: &&&Card| {
+                LIMITS_LINK
+                    .case(Severity::Note, card.subject(), summary.clone())
+                    .evidence([&uplink])
+                    .cost(together - tuning.ceiling())
+            };
+            cards.iter().map(case).collect_vec()
         })
     });
-    findings.collect()
+    cases.flatten().collect()
 }

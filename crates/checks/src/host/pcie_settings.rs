@@ -8,7 +8,7 @@ use model::text::grouped;
 
 use super::{describe, warning_if, warning_if_it_costs};
 use crate::card::{Adapter, Card, Hop, PciTree, Tuning};
-use crate::{Finding, Severity};
+use crate::{Case, Severity};
 
 rules! {
     PAYLOAD_SMALL = "pcie.payload-small" {
@@ -25,7 +25,7 @@ rules! {
     }
     ASPM = "pcie.aspm" {
         meaning: "A link on the adapter's path may sleep to save power. Waking it delays the first packets after a pause, which slows traffic that comes in bursts.",
-        fix: "Turn PCIe power management (ASPM) off in the BIOS, or until the next boot:\n$ echo performance > /sys/module/pcie_aspm/parameters/policy",
+        fix: "Turn PCIe power management (ASPM) off in the BIOS, or with setpci for the links on the adapter's path.",
     }
     RELAXED_ORDERING = "pcie.relaxed-ordering" {
         meaning: "The adapter's writes to memory must complete strictly in order. From PCIe generation 4 on, that keeps many processors below the link's rate. Linux turns relaxed ordering off on purpose for some older ones.",
@@ -40,26 +40,26 @@ rules! {
 /// Fewer corrected errors than this, or than one an hour, are what link training leaves behind.
 const MANY_CORRECTED_ERRORS: u64 = 100;
 
-pub fn judge(host: &Host, cards: &[Card]) -> Vec<Finding> {
+pub fn judge(host: &Host, cards: &[Card]) -> Vec<Case> {
     let tree = PciTree::new(&host.pci);
     let ancestry = host.pci.iter().map(|device| (device, tree.bridges_above(device)));
     let by_root_port =
         ancestry.filter_map(|below| Some((below.1.last()?.address, below))).into_group_map();
 
-    let mut findings = Vec::new();
+    let mut cases = Vec::new();
     for card in cards.iter().filter(|card| !card.hops.is_empty()) {
         let top = path(card).last().and_then(|top| by_root_port.get(&top.address));
         let neighbours = top.map_or(&[][..], Vec::as_slice);
-        findings.extend(payload_small(card, neighbours));
-        findings.extend(errors(card, host.system.uptime_seconds));
-        findings.extend(aspm(card));
-        findings.extend(acs_redirect(card, neighbours, host));
+        cases.extend(payload_small(card, neighbours));
+        cases.extend(errors(card, host.system.uptime_seconds));
+        cases.extend(aspm(card));
+        cases.extend(acs_redirect(card, neighbours, host));
         for adapter in &card.adapters {
-            findings.extend(read_request_small(card, adapter));
-            findings.extend(relaxed_ordering(card, adapter));
+            cases.extend(read_request_small(card, adapter));
+            cases.extend(relaxed_ordering(card, adapter));
         }
     }
-    findings
+    cases
 }
 
 /// A device under the same root port as the adapter, with the bridges above it.
@@ -74,7 +74,7 @@ fn setpci(device: &PciDevice, write: &str) -> String {
     format!("$ setpci -s {address} {write}")
 }
 
-fn payload_small(card: &Card, neighbours: &[Neighbour]) -> Option<Finding> {
+fn payload_small(card: &Card, neighbours: &[Neighbour]) -> Option<Case> {
     let (function, now) = (card.function()?, card.tuning()?);
     let size = function.max_payload?;
     // All devices under one root port must use one size, so the least able decides.
@@ -102,13 +102,13 @@ fn payload_small(card: &Card, neighbours: &[Neighbour]) -> Option<Finding> {
     });
     Some(
         PAYLOAD_SMALL
-            .finding(severity, card.name(), summary)
+            .case(severity, card.subject(), summary)
             .evidence([able.format("; ").to_string()])
             .cost(cost),
     )
 }
 
-fn read_request_small(card: &Card, adapter: &Adapter) -> Option<Finding> {
+fn read_request_small(card: &Card, adapter: &Adapter) -> Option<Case> {
     let (function, tuning) = (adapter.function?, card.tuning()?);
     let wanted = function.max_payload?.max(PacketSize::B512);
     let size = function.max_read_request.filter(|size| *size < wanted)?;
@@ -122,18 +122,16 @@ fn read_request_small(card: &Card, adapter: &Adapter) -> Option<Finding> {
         "The adapter fetches what it sends {size} bytes at a time (MaxReadReq), where {wanted} is usual. The cost shown is that of the headers alone; waiting for each answer can cost more."
     );
     let write = format!("CAP_EXP+8.w={}000:7000", wanted.code());
-    let finding = READ_REQUEST_SMALL.finding(warning_if_it_costs(cost), adapter.name(), summary);
-    Some(
-        finding.evidence([format!("{} has MaxReadReq {size}", describe(function))]).cost(cost).fix(
-            format!(
-                "Update the BIOS or firmware that sets it. Until the next boot:\n{}",
-                setpci(function, &write)
-            ),
+    let case = READ_REQUEST_SMALL.case(warning_if_it_costs(cost), adapter.subject(), summary);
+    Some(case.evidence([format!("{} has MaxReadReq {size}", describe(function))]).cost(cost).fix(
+        format!(
+            "Update the BIOS or firmware that sets it. Until the next boot:\n{}",
+            setpci(function, &write)
         ),
-    )
+    ))
 }
 
-fn errors(card: &Card, uptime_seconds: Option<u64>) -> Option<Finding> {
+fn errors(card: &Card, uptime_seconds: Option<u64>) -> Option<Case> {
     let functions = card.adapters.iter().filter_map(|adapter| adapter.function);
     let counted = functions.chain(path(card).skip(1)).filter_map(|device| {
         let errors = device.errors?;
@@ -157,34 +155,37 @@ fn errors(card: &Card, uptime_seconds: Option<u64>) -> Option<Finding> {
             grouped(*uncorrected)
         )
     });
-    Some(ERRORS.finding(severity, card.name(), summary).evidence(evidence))
+    Some(ERRORS.case(severity, card.subject(), summary).evidence(evidence))
 }
 
-fn aspm(card: &Card) -> Option<Finding> {
-    let sleepy = path(card).filter_map(|device| {
-        Some(format!(
-            "{} has ASPM {} on",
-            describe(device),
-            device.aspm.filter(|aspm| *aspm != Aspm::Off)?
-        ))
-    });
-    let evidence = Some(sleepy.collect_vec()).filter(|lines| !lines.is_empty())?;
+fn aspm(card: &Card) -> Option<Case> {
+    let with_aspm = path(card)
+        .filter_map(|device| Some((device, device.aspm.filter(|aspm| *aspm != Aspm::Off)?)));
+    let with_aspm = Some(with_aspm.collect_vec()).filter(|devices| !devices.is_empty())?;
+    let evidence =
+        with_aspm.iter().map(|(device, aspm)| format!("{} has ASPM {aspm} on", describe(device)));
+    // These are bits 1:0 of Link Control. The lower end of a link must turn ASPM off first.
+    let commands =
+        with_aspm.iter().map(|(device, _)| setpci(device, "CAP_EXP+10.w=0:3")).join("\n");
+    let fix = format!(
+        "Turn PCIe power management (ASPM) off in the BIOS, or until the next boot:\n{commands}"
+    );
     let summary = "The PCIe link may sleep between bursts to save power. That adds delay after each pause, but costs a steady stream nothing.";
-    Some(ASPM.finding(Severity::Note, card.name(), summary).evidence(evidence))
+    Some(ASPM.case(Severity::Note, card.subject(), summary).evidence(evidence).fix(fix))
 }
 
-fn relaxed_ordering(card: &Card, adapter: &Adapter) -> Option<Finding> {
+fn relaxed_ordering(card: &Card, adapter: &Adapter) -> Option<Case> {
     let function = adapter.function.filter(|function| function.relaxed_ordering == Some(false))?;
     // Adapters before generation 4 fill their link without it, and many cannot use it.
     (function.link_capability?.generation >= Generation::Gen4).then_some(())?;
     let runs_fast = card.hops[0].link()?.generation >= Generation::Gen4;
     let summary = "Relaxed ordering is off, so the adapter's writes to memory wait for each other. On many processors that holds a fast adapter well below its rate.";
-    let finding =
-        RELAXED_ORDERING.finding(warning_if(runs_fast && !card.is_idle()), adapter.name(), summary);
-    Some(finding.evidence([format!("{} has RlxdOrd-", describe(function))]))
+    let case =
+        RELAXED_ORDERING.case(warning_if(runs_fast && !card.is_idle()), adapter.subject(), summary);
+    Some(case.evidence([format!("{} has RlxdOrd-", describe(function))]))
 }
 
-fn acs_redirect(card: &Card, neighbours: &[Neighbour], host: &Host) -> Option<Finding> {
+fn acs_redirect(card: &Card, neighbours: &[Neighbour], host: &Host) -> Option<Case> {
     let ours = path(card).skip(1).collect_vec();
     let mut redirecting = Vec::new();
     for (gpu, theirs) in neighbours.iter().filter(|(device, _)| device.is_gpu()) {
@@ -209,6 +210,6 @@ fn acs_redirect(card: &Card, neighbours: &[Neighbour], host: &Host) -> Option<Fi
     let severity = warning_if(host.system.virtual_machine != Some(true) && !card.is_idle());
     (!ports.is_empty()).then(|| {
         let fix = format!("{} Until the next boot:\n{commands}", ACS_REDIRECT.fix);
-        ACS_REDIRECT.finding(severity, card.name(), summary).evidence(evidence).fix(fix)
+        ACS_REDIRECT.case(severity, card.subject(), summary).evidence(evidence).fix(fix)
     })
 }

@@ -11,7 +11,7 @@ use model::{
 
 use super::warning_if;
 use crate::card::{Adapter, Card, Port};
-use crate::{Finding, Severity, port_errors};
+use crate::{Case, Severity, port_errors};
 
 rules! {
     DOWN = "port.down" {
@@ -49,7 +49,7 @@ const SIGNS_OF_LOSS: [&str; 6] = [
 /// Fewer ports than this do not show what is usual on a host.
 const ENOUGH_TO_COMPARE: usize = 3;
 
-pub fn judge(cards: &[Card]) -> Vec<Finding> {
+pub fn judge(cards: &[Card]) -> Vec<Case> {
     let adapters =
         cards.iter().flat_map(|card| card.adapters.iter().map(move |adapter| (card, adapter)));
     let ports = adapters
@@ -58,7 +58,7 @@ pub fn judge(cards: &[Card]) -> Vec<Finding> {
     let active = ports.iter().map(|(.., port)| *port).filter(Port::is_active).collect_vec();
     let uses_infiniband =
         active.iter().any(|port| port.facts.link_layer == Some(LinkLayer::InfiniBand));
-    let findings = ports.iter().flat_map(|(card, adapter, port)| {
+    let cases = ports.iter().flat_map(|(card, adapter, port)| {
         [
             down(port, active.is_empty()),
             no_subnet_manager(port),
@@ -68,7 +68,7 @@ pub fn judge(cards: &[Card]) -> Vec<Finding> {
             mtu_small(card, port, uses_infiniband),
         ]
     });
-    findings.flatten().collect()
+    cases.flatten().collect()
 }
 
 fn states(port: &Port) -> String {
@@ -77,37 +77,37 @@ fn states(port: &Port) -> String {
     format!("{}: {}", port.name(), logical.into_iter().chain(physical).join(", "))
 }
 
-fn down(port: &Port, host_is_cut_off: bool) -> Option<Finding> {
+fn down(port: &Port, host_is_cut_off: bool) -> Option<Case> {
     (port.facts.state == Some(PortState::Down)).then_some(())?;
     let received = port.facts.counters.as_ref().and_then(|c| c.totals.get(Counter::RcvPackets));
     let was_used = received > Some(0) || port.facts.lid.is_some_and(|lid| lid.is_assigned());
     let is_infiniband = port.facts.link_layer == Some(LinkLayer::InfiniBand);
-    let finding = |severity, summary| DOWN.finding(severity, port.name(), summary);
-    let finding = match port.facts.physical_state {
-        Some(PhysicalState::LinkUp) if is_infiniband => finding(
+    let case = |severity, summary| DOWN.case(severity, port.subject(), summary);
+    let case = match port.facts.physical_state {
+        Some(PhysicalState::LinkUp) if is_infiniband => case(
             Severity::Warning,
             "The cable has a link, but the port is down. The second half of a Socket Direct card and a virtual function stay so until the subnet manager handles virtual ports.",
         )
         .fix("Turn on virtualization in the subnet manager (`virt_enabled 2` in NVIDIA's OpenSM)."),
         Some(PhysicalState::Training | PhysicalState::LinkErrorRecovery) => {
-            finding(Severity::Warning, "The port sees the other end, but the link does not come up.").fix("Reseat the cable at both ends, then try another.")
+            case(Severity::Warning, "The port sees the other end, but the link does not come up.").fix("Reseat the cable at both ends, then try another.")
         }
-        _ if host_is_cut_off => finding(Severity::Warning, "The port has no link, and no other port of this host is active."),
-        _ if was_used => finding(Severity::Warning, "The port has been in use, and has no link now."),
-        _ => finding(Severity::Note, "The port has no link, and looks unused.").fix("Nothing, if it is meant to be unused. Otherwise check its cable, and that both ends are enabled."),
+        _ if host_is_cut_off => case(Severity::Warning, "The port has no link, and no other port of this host is active."),
+        _ if was_used => case(Severity::Warning, "The port has been in use, and has no link now."),
+        _ => case(Severity::Note, "The port has no link, and looks unused.").fix("Nothing, if it is meant to be unused. Otherwise check its cable, and that both ends are enabled."),
     };
-    Some(finding.evidence([states(port)]))
+    Some(case.evidence([states(port)]))
 }
 
-fn no_subnet_manager(port: &Port) -> Option<Finding> {
+fn no_subnet_manager(port: &Port) -> Option<Case> {
     let waiting = port.facts.state == Some(PortState::Initialize);
     let summary = "The cable has a link, but no subnet manager has given the port an address, so it carries nothing.";
     (waiting && port.facts.link_layer != Some(LinkLayer::Ethernet)).then(|| {
-        NO_SUBNET_MANAGER.finding(Severity::Error, port.name(), summary).evidence([states(port)])
+        NO_SUBNET_MANAGER.case(Severity::Error, port.subject(), summary).evidence([states(port)])
     })
 }
 
-fn rate_reduced(adapter: &Adapter, port: &Port, active: &[Port]) -> Option<Finding> {
+fn rate_reduced(adapter: &Adapter, port: &Port, active: &[Port]) -> Option<Case> {
     let infiniband_rate = |port: &Port| match port.wires()? {
         [_, Wire::InfiniBand(rate)] => Some(rate),
         _ => None,
@@ -145,32 +145,32 @@ fn rate_reduced(adapter: &Adapter, port: &Port, active: &[Port]) -> Option<Findi
     let evidence = format!("{} runs at {}", port.name(), port.rate()?);
     Some(
         RATE_REDUCED
-            .finding(severity, port.name(), summary)
+            .case(severity, port.subject(), summary)
             .evidence([evidence])
             .cost((could - rate.data()).max(Gbps(0.0))),
     )
 }
 
-fn errors(port: &Port) -> Option<Finding> {
+fn errors(port: &Port) -> Option<Case> {
     let assessment = port_errors::assess(port.facts.counters.as_ref()?)?;
     let summary = match (assessment.rising, assessment.severity) {
         (true, _) => "The port is losing or damaging packets now.",
         (false, Severity::Note) => "The port has counted some errors. They may be old.",
         (false, _) => "The port has counted more errors than plugging in a cable explains.",
     };
-    let finding = ERRORS.finding(assessment.severity, port.name(), summary).evidence([format!(
+    let case = ERRORS.case(assessment.severity, port.subject(), summary).evidence([format!(
         "{}: {}",
         port.name(),
         assessment.evidence
     )]);
     Some(if assessment.rising {
-        finding.fix("Reseat the cable at both ends, and replace it if they go on.")
+        case.fix("Reseat the cable at both ends, and replace it if they go on.")
     } else {
-        finding
+        case
     })
 }
 
-fn retransmissions(port: &Port) -> Option<Finding> {
+fn retransmissions(port: &Port) -> Option<Case> {
     let lost = |counts: &BTreeMap<Text, u64>, least: u64| {
         let counts = SIGNS_OF_LOSS.iter().filter_map(|name| Some((name, *counts.get(*name)?)));
         Some(
@@ -200,20 +200,21 @@ fn retransmissions(port: &Port) -> Option<Finding> {
     let fix = "See whether they still rise with `ibscope check --interval 10`. On RoCE, loss most often means that flow control (PFC) or ECN is not set alike on the hosts and every switch.";
     Some(
         ERRORS
-            .finding(severity, port.name(), summary)
+            .case(severity, port.subject(), summary)
             .evidence([format!("{}: {evidence}", port.name())])
             .fix(fix),
     )
 }
 
-fn mtu_small(card: &Card, port: &Port, host_uses_infiniband: bool) -> Option<Finding> {
-    let (mtu, most) = (port.facts.mtu?, port.facts.max_mtu?);
-    (port.is_active() && mtu < most).then_some(())?;
+fn mtu_small(card: &Card, port: &Port, host_uses_infiniband: bool) -> Option<Case> {
+    let (mtu, max_mtu) = (port.facts.mtu?, port.facts.max_mtu?);
+    (port.is_active() && mtu < max_mtu).then_some(())?;
     let ceiling = |mtu| {
         let link = port.range(LARGE_MESSAGE, Some(mtu))?.ceiling;
         Some(card.tuning().map_or(link, |tuning| link.min(tuning.ceiling())))
     };
-    let cost = ceiling(most).zip(ceiling(mtu)).map(|(then, now)| (then - now, (then - now) / then));
+    let cost =
+        ceiling(max_mtu).zip(ceiling(mtu)).map(|(then, now)| (then - now, (then - now) / then));
     let is_roce = port.facts.link_layer == Some(LinkLayer::Ethernet);
     // Beside InfiniBand, an Ethernet port most often serves management and no RDMA.
     let matters = cost.is_some_and(|(_, share)| share > 0.02) && !(is_roce && host_uses_infiniband);
@@ -228,11 +229,11 @@ fn mtu_small(card: &Card, port: &Port, host_uses_infiniband: bool) -> Option<Fin
         }
         _ => "Raise the MTU of the switch's port, and of the subnet manager's partitions.".into(),
     };
-    let summary = format!("RDMA packets hold {mtu} bytes, and the port can do {most}.");
+    let summary = format!("RDMA packets hold {mtu} bytes, and the port can do {max_mtu}.");
     let evidence = format!("{}: active MTU {mtu}", port.name());
     Some(
         MTU_SMALL
-            .finding(warning_if(matters), port.name(), summary)
+            .case(warning_if(matters), port.subject(), summary)
             .evidence([evidence])
             .cost(cost.map(|(cost, _)| cost))
             .fix(fix),

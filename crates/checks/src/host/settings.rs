@@ -1,12 +1,13 @@
 //! Settings of the machine as a whole.
 
 use itertools::Itertools;
+use model::finding::Part;
 use model::host::{Iommu, Memlock, System};
 use model::text::grouped;
 use model::{Gbps, Host};
 
 use super::warning_if;
-use crate::Finding;
+use crate::Case;
 use crate::card::Card;
 
 rules! {
@@ -16,7 +17,7 @@ rules! {
     }
     GOVERNOR = "host.governor" {
         meaning: "The CPUs may run slowly to save power. The adapter moves large messages without them, so this shows in latency and small messages, and it upsets perftest's clock.",
-        fix: "Until the next boot:\n$ cpupower frequency-set -g performance",
+        fix: "For all CPUs of the host, until the next boot:\n$ cpupower frequency-set -g performance",
     }
     MEMLOCK = "host.memlock" {
         meaning: "A process may lock little memory, and RDMA can use only locked memory. Programs fail to register their buffers, or fall back to copying. Root is exempt.",
@@ -28,12 +29,12 @@ rules! {
 const FAST_ADAPTER: Gbps = Gbps(90.0);
 const SMALL_MEMLOCK: u64 = 64 << 20;
 
-pub fn judge(host: &Host, cards: &[Card]) -> Vec<Finding> {
+pub fn judge(host: &Host, cards: &[Card]) -> Vec<Case> {
     let findings = [iommu(&host.system, cards), governor(&host.system), memlock(&host.system)];
     findings.into_iter().flatten().collect()
 }
 
-fn iommu(system: &System, cards: &[Card]) -> Option<Finding> {
+fn iommu(system: &System, cards: &[Card]) -> Option<Case> {
     let translated = cards.iter().filter(|card| {
         let domain = card.function().map(|function| function.iommu_domain.as_ref());
         domain.is_some_and(|own| {
@@ -52,10 +53,10 @@ fn iommu(system: &System, cards: &[Card]) -> Option<Finding> {
     let summary = "The IOMMU translates every address that the adapter reads or writes. From about 100 Gb/s that can cost a large part of the bandwidth.";
     let evidence =
         translated.iter().map(|card| format!("{} is in a translating IOMMU domain", card.name()));
-    Some(IOMMU.finding(warning_if(matters), "IOMMU", summary).evidence(evidence))
+    Some(IOMMU.case(warning_if(matters), Part::Setting("IOMMU"), summary).evidence(evidence))
 }
 
-fn governor(system: &System) -> Option<Finding> {
+fn governor(system: &System) -> Option<Case> {
     let slow = system
         .governors
         .iter()
@@ -75,11 +76,13 @@ fn governor(system: &System) -> Option<Finding> {
     };
     let evidence = slow.iter().map(|(name, cpus)| format!("governor {name} on CPUs {cpus}"));
     (!slow.is_empty()).then(|| {
-        GOVERNOR.finding(warning_if(pinned_low), "CPU frequency", summary).evidence(evidence)
+        GOVERNOR
+            .case(warning_if(pinned_low), Part::Setting("CPU frequency"), summary)
+            .evidence(evidence)
     })
 }
 
-fn memlock(system: &System) -> Option<Finding> {
+fn memlock(system: &System) -> Option<Case> {
     let Memlock::Bytes(limit @ ..=SMALL_MEMLOCK) = system.memlock? else { return None };
     let is_root = system.read_as_root == Some(true);
     let summary = if is_root {
@@ -88,5 +91,9 @@ fn memlock(system: &System) -> Option<Finding> {
         "This user may lock little memory, so programs fail to register their buffers, or copy through small ones."
     };
     let evidence = format!("ulimit -l is {} KiB", grouped(limit / 1024));
-    Some(MEMLOCK.finding(warning_if(!is_root), "Locked memory", summary).evidence([evidence]))
+    Some(
+        MEMLOCK
+            .case(warning_if(!is_root), Part::Setting("Locked memory"), summary)
+            .evidence([evidence]),
+    )
 }

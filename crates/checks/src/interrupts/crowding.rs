@@ -5,8 +5,8 @@ use model::qp::QueuePair;
 use model::text::{count, grouped, listed};
 
 use super::load::Loads;
-use super::{named, warning_if};
-use crate::Finding;
+use super::{named, subject, warning_if};
+use crate::Case;
 
 rules! {
     CROWDED_VECTOR = "qp.crowded-vector" {
@@ -17,9 +17,9 @@ rules! {
 }
 
 /// The kernel's own management queues put a few on vector 0 of every host.
-const FEWEST_CQS: usize = 8;
+const MIN_CQS: usize = 8;
 
-pub fn judge(loads: &Loads, queue_pairs: &[QueuePair]) -> Option<Finding> {
+pub fn judge(loads: &Loads, queue_pairs: &[QueuePair]) -> Option<Case> {
     let adapter = loads.adapter;
     let own = queue_pairs.iter().filter(|qp| Some(&qp.device) == adapter.device.as_ref());
     let interrupting = own
@@ -31,7 +31,7 @@ pub fn judge(loads: &Loads, queue_pairs: &[QueuePair]) -> Option<Finding> {
     let in_all: usize = interrupting.values().map(Vec::len).sum();
     let (number, crowd) = interrupting.into_iter().max_by_key(|(_, crowd)| crowd.len())?;
     let has_choice = adapter.irqs.iter().any(|irq| irq.vector.is_some() && irq.number != number);
-    if crowd.len() < FEWEST_CQS || crowd.len() * 4 < in_all * 3 || !has_choice {
+    if crowd.len() < MIN_CQS || crowd.len() * 4 < in_all * 3 || !has_choice {
         return None;
     }
 
@@ -44,13 +44,13 @@ pub fn judge(loads: &Loads, queue_pairs: &[QueuePair]) -> Option<Finding> {
          lose nothing by this."
     };
     let owners = crowd.iter().filter_map(|qp| qp.owner()).unique();
-    let finding = CROWDED_VECTOR.finding(warning_if(loads.is_busy(load)), adapter.name(), summary);
+    let case = CROWDED_VECTOR.case(warning_if(loads.is_busy(load)), subject(adapter), summary);
     let queues = format!("{} of {}", grouped(crowd.len() as u64), count(in_all, "CQ"));
     let evidence = [
         format!("{queues} on {}: {}", named([irq]), loads.describe(load)),
         format!("they belong to {}", listed(owners, 4)),
     ];
-    Some(finding.evidence(evidence).fix(
+    Some(case.evidence(evidence).fix(
         "A CQ's vector is fixed when it is made. Start the program again like this; a kernel module \
          has options of its own for it.\n\
          $ ibscope run --vectors all -- PROGRAM",

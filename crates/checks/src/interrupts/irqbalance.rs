@@ -1,10 +1,11 @@
 //! irqbalance, which moves every IRQ that it has not been told to leave alone.
 
 use itertools::Itertools;
+use model::finding::Part;
 use model::irq::{Interrupts, Irq, Irqbalance};
 
 use super::{named, warning_if};
-use crate::{Finding, Severity};
+use crate::{Case, Finding, Severity, Wording, fold};
 
 rules! {
     IRQBALANCE_RUNNING = "irq.irqbalance-running" {
@@ -14,14 +15,16 @@ rules! {
     }
 }
 
-pub fn judge<'a>(interrupts: &Interrupts, irqs: impl Iterator<Item = &'a Irq>) -> Option<Finding> {
+const IRQBALANCE: Part = Part::Setting("irqbalance");
+
+pub fn judge<'a>(interrupts: &Interrupts, irqs: impl Iterator<Item = &'a Irq>) -> Option<Case> {
     let (exposed, _) = exposed(interrupts, irqs)?;
     let summary = "irqbalance may move the adapters' IRQs at any time, which matters only if you \
                    pin them.";
-    let finding = IRQBALANCE_RUNNING.finding(Severity::Note, "irqbalance", summary);
+    let case = IRQBALANCE_RUNNING.case(Severity::Note, IRQBALANCE, summary);
     let fix =
         "Before pinning, ban them in irqbalance. This prints the options:\n$ ibscope irq plan";
-    Some(finding.evidence([format!("no option bans {}", named(exposed))]).fix(fix))
+    Some(case.evidence([format!("no option bans {}", named(exposed))]).fix(fix))
 }
 
 /// The finding for IRQs that are being pinned.
@@ -33,14 +36,15 @@ pub fn would_undo<'a>(
     let options = exposed.iter().map(|irq| format!("--banirq={}", irq.number)).join(" ");
     let unless = if policy_script { ", unless its policy script bans them" } else { "" };
     let summary = format!("irqbalance is running and will move these IRQs again{unless}.");
-    let finding = IRQBALANCE_RUNNING.finding(warning_if(!policy_script), "irqbalance", summary);
-    Some(finding.evidence([format!("no option bans {}", named(exposed))]).fix(format!(
+    let case = IRQBALANCE_RUNNING.case(warning_if(!policy_script), IRQBALANCE, summary);
+    let case = case.evidence([format!("no option bans {}", named(exposed))]).fix(format!(
         "Add these to IRQBALANCE_ARGS in /etc/default/irqbalance or /etc/sysconfig/irqbalance, and \
          restart it. IRQ numbers can change at a boot.\n\
          {options}\n\
          Or leave all IRQs where they are put:\n\
          $ sudo systemctl disable --now irqbalance"
-    )))
+    ));
+    fold([&case], &Wording::without_fabric()).pop()
 }
 
 /// Those of the IRQs that irqbalance may move, if any, and whether a script has a say in that.
@@ -53,4 +57,12 @@ fn exposed<'a>(
     };
     let exposed = irqs.filter(|irq| !banned.contains(&irq.number)).collect_vec();
     (!exposed.is_empty()).then_some((exposed, *policy_script))
+}
+
+/// For `irq plan`, which folds what [`would_undo`] says of several hosts.
+impl From<Finding> for Case {
+    fn from(found: Finding) -> Self {
+        let case = IRQBALANCE_RUNNING.case(found.severity, IRQBALANCE, found.summary);
+        case.evidence(found.evidence).fix(found.fix)
+    }
 }

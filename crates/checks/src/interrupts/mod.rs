@@ -6,6 +6,7 @@ mod load;
 mod placement;
 mod plan;
 
+use model::finding::Device;
 use model::irq::{Adapter, Irq};
 use model::text::listed;
 use model::{Gap, Host};
@@ -13,25 +14,25 @@ use model::{Gap, Host};
 pub use irqbalance::would_undo;
 pub use plan::{Plan, plan};
 
-use crate::{Finding, Judgement, Rule, Severity};
+use crate::{Case, Judgement, Rule, Severity};
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     [placement::RULES, irqbalance::RULES, crowding::RULES].into_iter().flatten()
 }
 
-pub fn judge(host: &Host) -> Judgement {
+pub fn judge(host: &Host) -> Judgement<Case> {
     let crowded = judge_queue_pairs(host);
     let mut judgement = judge_irqs(host);
     // A crowded vector is the cause of its busy CPU, and one cause gives one finding.
-    judgement.findings.retain(|finding| {
-        let is_explained = || crowded.iter().any(|cause| cause.subject == finding.subject);
-        finding.summary != placement::ONE_VECTOR || !is_explained()
+    judgement.findings.retain(|case| {
+        let is_explained = || crowded.iter().any(|cause| cause.subject == case.subject);
+        !(placement::is_one_busy_vector(case) && is_explained())
     });
     judgement.findings.extend(crowded);
     judgement
 }
 
-pub fn judge_irqs(host: &Host) -> Judgement {
+pub fn judge_irqs(host: &Host) -> Judgement<Case> {
     let Some(interrupts) = &host.interrupts else {
         let has_adapter = host.devices.values().any(|device| device.software != Some(true));
         let how = "Add the host's /proc/interrupts, or a snapshot.";
@@ -55,13 +56,20 @@ pub fn judge_irqs(host: &Host) -> Judgement {
     }
 }
 
-pub fn judge_queue_pairs(host: &Host) -> Vec<Finding> {
+pub fn judge_queue_pairs(host: &Host) -> Vec<Case> {
     let Some((interrupts, queue_pairs)) = host.interrupts.as_ref().zip(host.queue_pairs.as_ref())
     else {
         return Vec::new();
     };
     let loads = interrupts.adapters.iter().map(|adapter| load::Loads::of(host, adapter));
     loads.filter_map(|loads| crowding::judge(&loads, queue_pairs)).collect()
+}
+
+/// An adapter goes by one name here, which is also what `--device` takes.
+fn subject(adapter: &Adapter) -> Device {
+    let name = adapter.device.as_ref().or(adapter.netdevs.first());
+    let name = name.cloned().or_else(|| adapter.pci.map(|pci| pci.to_string().into()));
+    Device { names: Vec::from_iter(name), pci: None, model: adapter.driver.clone() }
 }
 
 fn warning_if(it_matters: bool) -> Severity {

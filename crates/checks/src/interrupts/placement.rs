@@ -6,8 +6,8 @@ use model::irq::{Cpus, Irq};
 use model::text::{count, shell_word};
 
 use super::load::Loads;
-use super::{named, warning_if};
-use crate::{Finding, Rule, Severity};
+use super::{named, subject, warning_if};
+use crate::{Case, Rule, Severity};
 
 rules! {
     REMOTE_NUMA = "irq.remote-numa" {
@@ -27,22 +27,27 @@ rules! {
     }
 }
 
-pub const ONE_VECTOR: &str = "One IRQ takes nearly all of the adapter's interrupts. That is usual \
+const ONE_VECTOR: &str = "One IRQ takes nearly all of the adapter's interrupts. That is usual \
     for a single stream, and a limit if many connections are behind it.";
 
 /// With fewer IRQs, sharing a CPU may be chance.
-const FEWEST_IRQS: usize = 3;
+const MIN_IRQS: usize = 3;
 const NEARLY_ALL: f64 = 0.9;
 
-pub fn judge(loads: &Loads, cpus: &Cpus) -> impl Iterator<Item = Finding> + use<> {
+pub fn judge(loads: &Loads, cpus: &Cpus) -> impl Iterator<Item = Case> + use<> {
     let remote = remote(loads, cpus);
     let stacked = one_cpu(loads, cpus).or_else(|| stacked(loads, cpus));
-    let lopsided = stacked.or_else(|| one_vector(loads));
-    remote.into_iter().chain(lopsided)
+    let imbalanced = stacked.or_else(|| one_vector(loads));
+    remote.into_iter().chain(imbalanced)
+}
+
+/// An imbalance is a note only when one IRQ is its cause.
+pub fn is_one_busy_vector(case: &Case) -> bool {
+    case.breaks(&IMBALANCED) && case.severity == Severity::Note
 }
 
 /// Drivers give every CPU of a host an IRQ, so remote ones are wrong only beside a free local CPU.
-fn remote(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
+fn remote(loads: &Loads, cpus: &Cpus) -> Option<Case> {
     let adapter = loads.adapter;
     let with =
         |local| adapter.completion_irqs().filter(move |i| adapter.is_local(i) == Some(local));
@@ -70,12 +75,12 @@ fn remote(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
     ]))
 }
 
-fn one_cpu(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
+fn one_cpu(loads: &Loads, cpus: &Cpus) -> Option<Case> {
     let irqs = loads.adapter.completion_irqs();
     // An IRQ that has never fired has no place in a paste, and no load.
     let placed = irqs.filter(|irq| irq.count > 0 || irq.cpu().is_some()).collect_vec();
     let cpu = placed.iter().map(|irq| irq.cpu()).all_equal_value().ok()??;
-    if placed.len() < FEWEST_IRQS || cpus.usable().len() < 2 {
+    if placed.len() < MIN_IRQS || cpus.usable().len() < 2 {
         return None;
     }
     let summary = "One CPU serves all of the adapter's interrupts, and limits how many completions \
@@ -93,7 +98,7 @@ fn one_cpu(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
 }
 
 /// A CPU with a third of the load or more, and twice what spreading the IRQs would leave it.
-fn stacked(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
+fn stacked(loads: &Loads, cpus: &Cpus) -> Option<Case> {
     let irqs = loads.adapter.completion_irqs();
     let by_cpu = irqs.clone().filter_map(|irq| Some((irq.cpu()?, irq))).into_group_map();
     let load_of = |irqs: &[&Irq]| loads.sum(irqs.iter().copied());
@@ -111,26 +116,26 @@ fn stacked(loads: &Loads, cpus: &Cpus) -> Option<Finding> {
     Some(movable(&IMBALANCED, loads, Severity::Warning, summary).evidence([seen]))
 }
 
-fn one_vector(loads: &Loads) -> Option<Finding> {
+fn one_vector(loads: &Loads) -> Option<Case> {
     let irqs = loads.adapter.completion_irqs();
     let busiest = irqs.clone().max_by_key(|irq| loads.sum([*irq]))?;
     let load = loads.sum([busiest]);
-    if irqs.count() < FEWEST_IRQS || !loads.is_in_use(load) || loads.share(load) < NEARLY_ALL {
+    if irqs.count() < MIN_IRQS || !loads.is_in_use(load) || loads.share(load) < NEARLY_ALL {
         return None;
     }
-    let finding = IMBALANCED.finding(Severity::Note, loads.adapter.name(), ONE_VECTOR);
-    Some(finding.evidence([format!("{}: {}", named([busiest]), loads.describe(load))]).fix(format!(
+    let case = IMBALANCED.case(Severity::Note, subject(loads.adapter), ONE_VECTOR);
+    Some(case.evidence([format!("{}: {}", named([busiest]), loads.describe(load))]).fix(format!(
         "See which queue pairs are behind it; `ibscope run --vectors all` spreads a program's.\n\
          $ sudo ibscope qp --irq {}",
         busiest.number
     )))
 }
 
-/// A finding that moving the IRQs mends.
-fn movable(rule: &Rule, loads: &Loads, severity: Severity, summary: &str) -> Finding {
+/// A case that moving the IRQs fixes.
+fn movable(rule: &'static Rule, loads: &Loads, severity: Severity, summary: &'static str) -> Case {
     let name = loads.adapter.name();
     let device = shell_word(&name);
-    rule.finding(severity, &name, summary).fix(format!(
+    rule.case(severity, subject(loads.adapter), summary).fix(format!(
         "Give each IRQ a CPU of its own on the adapter's node; `irq undo` takes that back.\n\
          $ ibscope irq plan --device {device}\n\
          $ sudo ibscope irq apply --device {device}"

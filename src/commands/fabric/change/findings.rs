@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use checks::Severity::{Error, Warning};
 use checks::fabric::writes::*;
-use checks::{Finding, Rule, Severity};
+use checks::{Case, Finding, Rule, Wording, fold};
 use fabric::change::{Entry, Hazard, Obstacle, Outcome, Plan};
-use itertools::Itertools;
 use model::Fabric;
-use model::fabric::{LinkPolicy, Names};
-use model::text::{count, listed};
+use model::fabric::{LinkPolicy, PortId};
+use model::finding::{Part, Subject};
+use model::text::count;
 
 use super::Options;
 use super::report::Row;
@@ -24,27 +24,26 @@ pub fn about_plan(
     manager: &LinkPolicy,
     options: &Options,
 ) -> Vec<Finding> {
-    let names = Names::of(fabric);
-    let obstacles = plan.left_out.iter().map(|(_, obstacle)| *obstacle).unique();
-    let mut findings = Vec::from_iter(obstacles.filter_map(|obstacle| {
-        let links = plan.left_out.iter().filter(|(_, other)| *other == obstacle);
-        let (rule, why, fix) = explain(obstacle);
-        let links = links.map(|(port, _)| names.link(*port));
-        Some(about_links(rule, Warning, links, &format!("Left as it is: {why}."))?.fix(fix))
-    }));
+    let left_out = |(port, obstacle): &(PortId, Obstacle)| {
+        let (rule, why, fix) = explain(*obstacle);
+        let summary = format!("Left as it is: {why}.");
+        rule.case(Warning, fabric.link(*port), summary).fix(fix).always_folded()
+    };
+    let mut cases = Vec::from_iter(plan.left_out.iter().map(left_out));
     if !options.apply && !options.force {
         let waiting = plan.changes().filter(|change| change.hazard == Some(Hazard::NoManager));
-        let links = waiting.map(|change| names.link(change.near.port));
-        findings.extend(not_retrained(links));
+        cases.extend(waiting.map(|change| not_retrained(fabric.link(change.near.port).into())));
     }
-    let managers = fabric.walk.iter().flat_map(|walk| &walk.subnet_managers);
-    let managers = listed(managers.map(|manager| names.node(manager.port.node)), 3);
-    if !managers.is_empty() && plan.is_at_odds_with(fabric, manager) {
+    if plan.is_at_odds_with(fabric, manager) {
         let summary = "A subnet manager runs here. Unless it is set to the same masks, it will \
                        write its own back at a later sweep.";
-        findings.push(MANAGER_OVERWRITES.finding(Warning, managers, summary));
+        let managers = fabric.walk.iter().flat_map(|walk| &walk.subnet_managers);
+        cases.extend(managers.map(|manager| {
+            let node = Subject::node(fabric, manager.port.node);
+            MANAGER_OVERWRITES.case(Warning, node, summary).always_folded()
+        }));
     }
-    findings
+    fold(&cases, &Wording::of(fabric))
 }
 
 fn explain(obstacle: Obstacle) -> (&'static Rule, &'static str, &'static str) {
@@ -90,8 +89,9 @@ fn explain(obstacle: Obstacle) -> (&'static Rule, &'static str, &'static str) {
 }
 
 pub fn about_outcomes(rows: &[Row]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let mut cases = Vec::new();
     for row in rows {
+        let link = Part::Other(row.link.as_str().into());
         let (rule, severity, summary) = match row.outcome {
             Some(Outcome::Failed(trouble)) => (&FAILED, Error, format!("This link {trouble}.")),
             Some(Outcome::NoLink) => {
@@ -101,13 +101,15 @@ pub fn about_outcomes(rows: &[Row]) -> Vec<Finding> {
                 let [rate, meant] = [rate, row.expected_rate].map(Table::cell);
                 (&NOT_AS_INTENDED, Warning, format!("This link runs at {rate}, not at {meant}."))
             }
+            Some(Outcome::NotRetrained) => {
+                cases.push(not_retrained(link.into()).evidence([&row.link]));
+                continue;
+            }
             _ => continue,
         };
-        findings.push(rule.finding(severity, &row.link, summary));
+        cases.push(rule.case(severity, link, summary));
     }
-    let waiting = rows.iter().filter(|row| row.outcome == Some(Outcome::NotRetrained));
-    findings.extend(not_retrained(waiting.map(|row| row.link.clone())));
-    findings
+    fold(&cases, &Wording::without_fabric())
 }
 
 pub fn not_restored<'a>(
@@ -117,24 +119,15 @@ pub fn not_restored<'a>(
     let ports = Vec::from_iter(entries.map(|entry| format!("{} ({})", entry.name, entry.key.guid)));
     let kept = journal.as_ref().map(|path| format!(" The old values stay in {}.", path.display()));
     let summary = format!("Out of reach, or not yet as before.{}", kept.unwrap_or_default());
-    (!ports.is_empty())
-        .then(|| NOT_RESTORED.finding(Warning, count(ports.len(), "port"), summary).evidence(ports))
+    let subject = Part::Other(count(ports.len(), "port").into());
+    let case =
+        (!ports.is_empty()).then(|| NOT_RESTORED.case(Warning, subject, summary).evidence(ports));
+    fold(&case, &Wording::without_fabric()).pop()
 }
 
-fn not_retrained(links: impl Iterator<Item = String>) -> Option<Finding> {
-    let finding = about_links(&REFUSED, Warning, links, NOT_RETRAINED)?;
-    Some(finding.fix("Start one first, or add --force."))
-}
-
-fn about_links(
-    rule: &Rule,
-    severity: Severity,
-    links: impl Iterator<Item = String>,
-    summary: &str,
-) -> Option<Finding> {
-    match &Vec::from_iter(links)[..] {
-        [] => None,
-        [link] => Some(rule.finding(severity, link, summary)),
-        links => Some(rule.finding(severity, count(links.len(), "link"), summary).evidence(links)),
-    }
+fn not_retrained(link: Subject) -> Case {
+    REFUSED
+        .case(Warning, link, NOT_RETRAINED)
+        .fix("Start one first, or add --force.")
+        .always_folded()
 }

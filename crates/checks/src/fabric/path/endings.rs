@@ -1,24 +1,24 @@
-//! DrPaths that do not arrive.
+//! Routes that do not arrive.
 
 use itertools::Itertools;
 use model::fabric::{Ending, Names, OneWay, PathTrace, PortId, Routing, Terminal};
+use model::finding::{Part, PortRef, Subject};
 use model::{Fabric, Gap, PortState};
 
-use super::super::case::fabric_port;
 use super::super::states::states;
 use crate::Severity::Error;
-use crate::{Finding, Judgement};
+use crate::{Case, Judgement, Seen};
 
 rules! {
     LOOP = "path.loop" {
         meaning: "The switches' forwarding tables send the packets for a LID round in a circle.",
         fix: "If the subnet manager was routing at that moment, try again. If the loop stays, \
-              have it route anew: OpenSM does so on SIGHUP.",
+              have it route again: OpenSM does so on SIGHUP.",
     }
     NO_ROUTE = "path.no-route" {
         meaning: "A switch has no route to a LID, or its route leads to another node.",
         fix: "See that a subnet manager is running, look for the LID in its log, and have it \
-              route anew: OpenSM does so on SIGHUP.",
+              route again: OpenSM does so on SIGHUP.",
     }
     DEAD_HOP = "path.dead-hop" {
         meaning: "A route leads over a link that is not active, or to a node that does not answer.",
@@ -27,13 +27,13 @@ rules! {
     }
 }
 
-pub fn judge(fabric: &Fabric, names: &Names, trip: &PathTrace) -> Judgement {
+pub fn judge(fabric: &Fabric, names: &Names, trip: &PathTrace) -> Judgement<Case> {
     let mut judgement = Judgement::default();
     if trip.routing == Routing::Shortest {
         judgement.not_checked.push(no_tables(trip));
     }
     for (leg, to) in trip.legs().zip([trip.destination, trip.source]) {
-        judgement.findings.extend(finding(fabric, names, leg, &describe(names, to)));
+        judgement.findings.extend(case(fabric, names, leg, to));
         if let Ending::Unread(switch) = leg.ending {
             judgement.not_checked.push(Gap::new(
                 format!("The way to {} past {}", describe(names, to), names.node(switch)),
@@ -67,41 +67,46 @@ fn describe(names: &Names, end: Terminal) -> String {
     }
 }
 
-fn finding(fabric: &Fabric, names: &Names, leg: &OneWay, to: &str) -> Option<Finding> {
-    let finding = match leg.ending {
+fn case(fabric: &Fabric, names: &Names, leg: &OneWay, end: Terminal) -> Option<Case> {
+    let to = &describe(names, end);
+    let case = match leg.ending {
         Ending::Arrived => return None,
         Ending::Loop(switch) => {
             let circle = leg.cables.iter().skip_while(|[out, _]| out.node != switch);
             let exits = circle.map(|[out, _]| names.port(*out)).join(" -> ");
             let summary = format!("Packets for {to} come back to this switch, and never arrive.");
             let circle = format!("{exits} -> {}", names.node(switch));
-            LOOP.finding(Error, names.node(switch), summary).evidence([circle])
+            LOOP.case(Error, Subject::node(fabric, switch), summary).evidence([circle])
         }
         Ending::NoRoute(switch) => {
             let summary = format!("This switch has no route to {to}, so it drops its packets.");
-            NO_ROUTE.finding(Error, names.node(switch), summary)
+            NO_ROUTE.case(Error, Subject::node(fabric, switch), summary)
         }
         Ending::Misrouted(node) => {
             let summary = format!("The tables deliver the packets for {to} to this node instead.");
-            NO_ROUTE.finding(Error, names.node(node), summary)
+            NO_ROUTE.case(Error, Subject::node(fabric, node), summary)
         }
-        Ending::Apart => NO_ROUTE
-            .finding(Error, to, "No chain of known cables leads to this node.")
-            .fix("Check that both ends are in one subnet, and that the input holds all of it."),
-        Ending::Dead(port) => dead_hop(fabric, names, port, to),
+        Ending::Apart => {
+            let node = end.port.map(|port| Subject::node(fabric, port.node));
+            let subject = node.or(end.lid.map(|lid| Part::Lid(lid).into()))?;
+            NO_ROUTE
+                .case(Error, subject, "No chain of known cables leads to this node.")
+                .fix("Check that both ends are in one subnet, and that the input holds all of it.")
+        }
+        Ending::Dead(port) => dead_hop(fabric, port, to),
         Ending::Unread(switch) => {
             let summary = format!("The way to {to} leads to this switch, which gave no table.");
-            (DEAD_HOP.finding(crate::Severity::Warning, names.node(switch), summary))
+            (DEAD_HOP.case(crate::Severity::Warning, Subject::node(fabric, switch), summary))
                 .fix("It may still forward. Try a longer -t, and check its management processor.")
         }
     };
-    Some(finding)
+    Some(case)
 }
 
-fn dead_hop(fabric: &Fabric, names: &Names, port: PortId, to: &str) -> Finding {
+fn dead_hop(fabric: &Fabric, port: PortId, to: &str) -> Case {
     if fabric.port(port).is_none() {
         let summary = format!("The route to {to} leads out of this port, which is not known.");
-        return DEAD_HOP.finding(Error, names.port(port), summary);
+        return DEAD_HOP.case(Error, Part::Port(PortRef { id: port, key: None }), summary);
     }
     let link = fabric.link(port);
     let what = match link.state() {
@@ -109,9 +114,6 @@ fn dead_hop(fabric: &Fabric, names: &Names, port: PortId, to: &str) -> Finding {
         Some(PortState::Active) | None => "a port behind which nothing answers",
         Some(_) => "a link that is not active",
     };
-    let seen =
-        link.ends().filter_map(|end| Some(format!("{}: {}", names.port(end.id), states(end)?)));
-    (DEAD_HOP.finding(Error, names.link(port), format!("The route to {to} takes {what}.")))
-        .evidence(seen)
-        .ports(link.ends().filter_map(fabric_port))
+    let summary = format!("The route to {to} takes {what}.");
+    Case { seen: Seen::Alike(states), ..DEAD_HOP.case(Error, link, summary) }
 }

@@ -7,12 +7,12 @@ mod pcie;
 use std::collections::HashSet;
 
 use model::bandwidth::Range;
-use model::fabric::{Ending, LinkPolicy, Names, OneWay, PathTrace, Routing, Terminal};
+use model::fabric::{Ending, Names, OneWay, PathTrace, Routing, Terminal};
 use model::{Fabric, Gap, Gbps, Guid, Host, Lid, PortNum};
 use serde::Serialize;
 
 use super::Review;
-use crate::Judgement;
+use crate::{Case, Expectations, Judgement, Wording};
 
 pub(super) use endings::RULES;
 pub use hops::{Hop, HopEnd};
@@ -79,15 +79,19 @@ pub enum Place {
 impl PathReport {
     /// Of `hosts`, those that hold an end of the trip add their PCIe paths; the first to match counts.
     pub fn of(fabric: &Fabric, hosts: &[Host], trip: &PathTrace) -> Self {
-        let review = Review::of(fabric, &LinkPolicy::default());
-        let names = review.names();
+        let wording = Wording::of(fabric);
+        let names = wording.names();
         let dead = trip.legs().filter_map(|leg| match leg.ending {
             Ending::Dead(port) => Some(port),
             _ => None,
         });
         let crossed: HashSet<_> = trip.ports().chain(dead).collect();
         let mut judgement = endings::judge(fabric, names, trip);
-        judgement.add(review.judgement(|link| link.ends().any(|end| crossed.contains(&end.id))));
+        let mut of_fabric = Review::new(fabric, &Expectations::default()).into_cases();
+        of_fabric.findings.retain(|case| {
+            case.link(fabric).is_none_or(|link| link.ends().any(|end| crossed.contains(&end.id)))
+        });
+        judgement.add(of_fabric);
 
         let [source, destination] = [trip.source, trip.destination]
             .map(|end| PathEnd::new(fabric, names, hosts, end, &mut judgement));
@@ -102,7 +106,7 @@ impl PathReport {
                 "Give the output of a newer ibnetdiscover, or read the live subnet.",
             ));
         }
-        let judgement = judgement.ranked();
+        let judgement = judgement.folded(&wording);
         Self { source, destination, routing: trip.routing, there, back, judgement }
     }
 
@@ -133,7 +137,7 @@ impl PathEnd {
         names: &Names,
         hosts: &[Host],
         end: Terminal,
-        judgement: &mut Judgement,
+        judgement: &mut Judgement<Case>,
     ) -> Self {
         let Some(id) = end.port else {
             let name = end.lid.map(|lid| format!("LID {lid}")).unwrap_or_default();

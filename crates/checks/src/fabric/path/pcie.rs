@@ -7,8 +7,8 @@ use model::{Gap, Gbps, Host, PciAddress};
 use serde::Serialize;
 
 use super::{Narrowest, Place};
-use crate::Judgement;
 use crate::card::{Adapter, Card, Tuning};
+use crate::{Case, Judgement};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct PciePath {
@@ -45,8 +45,13 @@ impl PciePath {
     }
 }
 
-/// Adds the findings about the path, or that it is not known.
-pub fn path(node: &Node, name: &str, hosts: &[Host], into: &mut Judgement) -> Option<PciePath> {
+/// Adds the cases about the path, or that it is not known.
+pub fn path(
+    node: &Node,
+    name: &str,
+    hosts: &[Host],
+    into: &mut Judgement<Case>,
+) -> Option<PciePath> {
     let found = by_guid(node, hosts).or_else(|| by_name(node, hosts));
     let Some((tuning, (host, card, adapter))) =
         found.and_then(|found| Some((found.1.tuning()?, found)))
@@ -67,10 +72,12 @@ pub fn path(node: &Node, name: &str, hosts: &[Host], into: &mut Judgement) -> Op
     });
     let hops = hops.collect();
 
-    for mut finding in crate::host::judge_pcie(host, std::slice::from_ref(&card)).findings {
-        finding.subject = format!("{host_name} {}", finding.subject);
-        if !into.findings.contains(&finding) {
-            into.findings.push(finding);
+    for case in crate::host::judge_pcie(host, std::slice::from_ref(&card)).findings {
+        let case = case.on_host(Some(&host_name.as_str().into()));
+        // Both ends of the path can be on one card.
+        let is_same = |known: &Case| known.subject == case.subject && known.summary == case.summary;
+        if !into.findings.iter().any(is_same) {
+            into.findings.push(case);
         }
     }
     Some(PciePath { host: host_name, adapter: adapter.name(), hops, range: tuning.write() })

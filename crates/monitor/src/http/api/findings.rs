@@ -1,13 +1,10 @@
 //! `/findings`, and the findings in other answers.
 
-use checks::Severity;
 use itertools::Itertools;
-use jiff::Timestamp;
 use model::fabric::End;
-use model::{Gap, Gbps};
-use serde::{Deserialize, Serialize};
+use schema::finding::{DaemonFinding, DaemonFindings, LinkName};
+use serde::Deserialize;
 
-use super::shapes::PortName;
 use super::{Answer, Json, limited};
 use crate::{Handle, View, link_id, ordered_ends};
 
@@ -19,70 +16,36 @@ pub struct Query {
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
-pub struct FindingShape<'a> {
-    id: &'static str,
-    severity: Severity,
-    subject: &'a str,
-    summary: &'a str,
-    evidence: &'a [String],
-    evidence_count: usize,
-    cost_gbps: Option<Gbps>,
-    fix: &'a str,
-    since: Timestamp,
-    links: Vec<LinkName<'a>>,
-    link_count: usize,
-}
-
-#[derive(Serialize)]
-struct LinkName<'a> {
-    id: Option<String>,
-    ends: Vec<PortName<'a>>,
-}
-
-impl<'a> FindingShape<'a> {
-    fn of(view: &'a View, place: usize, limit: usize) -> Self {
-        let finding = &view.findings()[place];
+/// The finding at this place of the ranking, and then its consequences.
+fn at(view: &View, place: usize, limit: usize) -> impl Iterator<Item = DaemonFinding> {
+    view.findings()[place].and_consequences().map(move |(finding, cause)| {
         let links = view.links_of(finding).take(limit).map(|link| LinkName {
             id: link_id(&link),
-            ends: ordered_ends(&link).map(PortName::from).collect(),
+            ends: ordered_ends(&link).map_into().collect(),
         });
-        Self {
-            id: finding.id,
-            severity: finding.severity,
-            subject: &finding.subject,
-            summary: &finding.summary,
-            evidence: &finding.evidence[..finding.evidence.len().min(limit)],
+        let ports = Vec::new();
+        DaemonFinding {
+            finding: schema::Finding { ports, ..schema::Finding::new(finding, cause, limit) },
             evidence_count: finding.evidence.len(),
-            cost_gbps: finding.cost_gbps,
-            fix: &finding.fix,
             since: view.since(place),
             links: links.collect(),
             link_count: view.links_of(finding).count(),
         }
-    }
+    })
+}
 
-    pub fn about(view: &'a View, ends: impl Iterator<Item = End<'a>>) -> Vec<Self> {
-        let places = view.findings_of(ends).sorted().dedup();
-        places.map(|place| Self::of(view, place, USUAL_LIMIT)).collect()
-    }
+pub fn about<'a>(view: &View, ends: impl Iterator<Item = End<'a>>) -> Vec<DaemonFinding> {
+    let places = view.findings_of(ends).sorted().dedup();
+    places.flat_map(|place| at(view, place, USUAL_LIMIT)).collect()
 }
 
 pub fn list(daemon: &Handle, query: Query) -> Answer {
-    #[derive(Serialize)]
-    struct Report<'a> {
-        at: Option<Timestamp>,
-        simulated: bool,
-        findings: Vec<FindingShape<'a>>,
-        not_checked: &'a [Gap],
-    }
-
     let (view, limit) = (daemon.view(), limited(query.limit, USUAL_LIMIT)?);
-    let findings = (0..view.findings().len()).map(|place| FindingShape::of(&view, place, limit));
-    Ok(Json::of(Report {
+    let findings = (0..view.findings().len()).flat_map(|place| at(&view, place, limit));
+    Ok(Json::of(DaemonFindings {
         at: view.at,
         simulated: daemon.status().simulated,
         findings: findings.collect(),
-        not_checked: view.not_checked(),
+        not_checked: view.not_checked().to_vec(),
     }))
 }

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::findings::FindingShape;
 use super::shapes::{EndBrief, EndInFull, LinkShape};
 use super::{Answer, Json, limited};
 use crate::{Handle, Sort};
@@ -42,11 +41,11 @@ pub fn one(daemon: &Handle, query: One) -> Answer {
         at: Option<Timestamp>,
         #[serde(flatten)]
         link: LinkShape<EndInFull<'a>>,
-        findings: Vec<FindingShape<'a>>,
+        findings: Vec<schema::finding::DaemonFinding>,
     }
 
     let view = daemon.view();
     let link = view.fabric().link(view.find_port(&query.port)?);
-    let findings = FindingShape::about(&view, link.ends());
+    let findings = super::findings::about(&view, link.ends());
     Ok(Json::of(Report { at: view.at, link: LinkShape::of(&view, &link, EndInFull::of), findings }))
 }

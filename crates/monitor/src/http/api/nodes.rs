@@ -3,7 +3,6 @@
 use model::{Guid, Text};
 use serde::{Deserialize, Serialize};
 
-use super::findings::FindingShape;
 use super::shapes::{EndBrief, EndInFull, LinkShape, NodeBrief};
 use super::{Answer, Json, limited};
 use crate::{Handle, ends_of};
@@ -44,7 +43,7 @@ pub fn one(daemon: &Handle, query: One) -> Answer {
         device_id: Option<u16>,
         watched: bool,
         ports: Vec<Port<'a>>,
-        findings: Vec<FindingShape<'a>>,
+        findings: Vec<schema::finding::DaemonFinding>,
     }
     #[derive(Serialize)]
     struct Port<'a> {
@@ -70,6 +69,6 @@ pub fn one(daemon: &Handle, query: One) -> Answer {
         device_id: node.device_id,
         watched: node.guid.is_some_and(|guid| view.watched(guid).is_some()),
         ports: ports.collect(),
-        findings: FindingShape::about(&view, ends),
+        findings: super::findings::about(&view, ends),
     }))
 }

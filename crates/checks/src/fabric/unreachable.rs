@@ -4,9 +4,9 @@ use itertools::Itertools;
 use model::fabric::{Link, Silence};
 use model::{Fabric, PortState};
 
-use super::case::{Action, Case, Seen};
 use super::states::states;
 use crate::Severity::{Error, Note, Warning};
+use crate::{Action, Case, Seen};
 
 rules! {
     UNREACHABLE = "node.unreachable" {
@@ -17,7 +17,7 @@ rules! {
 }
 
 /// A dead switch is silent behind every cable to it, so these cases always share a finding.
-pub fn cases(fabric: &Fabric) -> Vec<Case<'_>> {
+pub fn cases(fabric: &Fabric) -> Vec<Case> {
     let cases: Vec<_> = match &fabric.walk {
         Some(walk) => {
             let silences = walk.unreachable.iter().map(|it| (it.port, it.silence)).unique();
@@ -27,11 +27,11 @@ pub fn cases(fabric: &Fabric) -> Vec<Case<'_>> {
         None => fabric.links().filter_map(without_far_end).collect(),
     };
     let (seen, action) = (Seen::Alike(states), Action::Port("show"));
-    cases.into_iter().map(|case| Case { always_shared: true, seen, action, ..case }).collect()
+    cases.into_iter().map(|case| Case { always_folded: true, seen, action, ..case }).collect()
 }
 
 fn silent(link: Link, silence: Silence) -> Case {
-    let case = |severity, says| Case::new(&UNREACHABLE, severity, link, says);
+    let case = |severity, says| UNREACHABLE.link_case(severity, link, says);
     match silence {
         Silence::Peer if link.state() == Some(PortState::Active) => {
             case(Warning, "has an Active link, but the node at its other end does not answer")
@@ -41,10 +41,8 @@ fn silent(link: Link, silence: Silence) -> Case {
         }
         Silence::PortInfo => case(Warning, "is on a node that did not answer when asked about it"),
         Silence::Counters => case(Warning, "is on a node that did not give its counters"),
-        Silence::TooFar => Case {
-            advice: "Read the subnet from a host nearer to its middle.",
-            ..case(Warning, "leads past the 63 hops that a query can travel")
-        },
+        Silence::TooFar => case(Warning, "leads past the 63 hops that a query can travel")
+            .fix("Read the subnet from a host nearer to its middle."),
     }
 }
 
@@ -54,5 +52,5 @@ fn without_far_end(link: Link) -> Option<Case> {
     let was_named = port.peer.is_some() || port.could_be_width.is_some();
     let says = "has a link, but the tool that listed it did not reach the other end";
     (port.state > Some(PortState::Down) && !was_named && link.near.is_socket())
-        .then(|| Case::new(&UNREACHABLE, Note, link, says))
+        .then(|| UNREACHABLE.link_case(Note, link, says))
 }

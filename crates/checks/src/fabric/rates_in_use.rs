@@ -32,9 +32,9 @@ impl Class {
 
 /// How many links run at each rate.
 #[derive(Default)]
-pub struct Tally(Vec<(LinkRate, usize)>);
+pub struct RateCounts(Vec<(LinkRate, usize)>);
 
-impl Tally {
+impl RateCounts {
     fn add(&mut self, rate: LinkRate) {
         match self.0.iter_mut().find(|(known, _)| *known == rate) {
             Some((_, links)) => *links += 1,
@@ -54,39 +54,39 @@ impl Tally {
 }
 
 #[derive(Default)]
-struct Tallies {
-    by_class: FxHashMap<Class, Tally>,
-    all: Tally,
+struct Counts {
+    by_class: FxHashMap<Class, RateCounts>,
+    all: RateCounts,
 }
 
 /// Counted when first asked for, which a healthy fabric with known masks never is.
-pub struct Likeness<'a> {
+pub struct RatesInUse<'a> {
     fabric: &'a Fabric,
-    tallies: OnceCell<Tallies>,
+    counts: OnceCell<Counts>,
 }
 
-impl<'a> Likeness<'a> {
+impl<'a> RatesInUse<'a> {
     pub fn of(fabric: &'a Fabric) -> Self {
-        Self { fabric, tallies: OnceCell::new() }
+        Self { fabric, counts: OnceCell::new() }
     }
 
     /// The links like this one, which must have a rate, and itself.
-    pub fn like(&self, link: Link) -> &Tally {
-        &self.tallies().by_class[&Class::of(link)]
+    pub fn like(&self, link: Link) -> &RateCounts {
+        &self.counts().by_class[&Class::of(link)]
     }
 
-    pub fn all(&self) -> &Tally {
-        &self.tallies().all
+    pub fn all(&self) -> &RateCounts {
+        &self.counts().all
     }
 
-    fn tallies(&self) -> &Tallies {
-        self.tallies.get_or_init(|| {
-            let mut tallies = Tallies::default();
+    fn counts(&self) -> &Counts {
+        self.counts.get_or_init(|| {
+            let mut counts = Counts::default();
             for (link, rate) in self.fabric.links().filter_map(|link| Some((link, link.rate()?))) {
-                tallies.by_class.entry(Class::of(link)).or_default().add(rate);
-                tallies.all.add(rate);
+                counts.by_class.entry(Class::of(link)).or_default().add(rate);
+                counts.all.add(rate);
             }
-            tallies
+            counts
         })
     }
 }
