@@ -1,19 +1,27 @@
 //! Reaches the live subnet: the flags that say how, and discovery with progress.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use fabric::Depth;
+use import::fabric::ibdiag_conf::{self, IbdiagConf};
+use import::fabric::name_map::{self, NameMap};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mad::{Client, MKey, Settings, Umad};
 use model::Fabric;
+
+use crate::output::tell;
+use crate::source::{name_of, read_bytes};
+
+const IBDIAG_CONF: &str = "infiniband-diags/ibdiag.conf";
 
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Fabric options")]
 pub struct Access {
-    /// Reach the subnet through this adapter [default: the first with an active port]
+    /// Reach the subnet through this adapter [default: ibdiag.conf's, or the first with an active port]
     #[arg(short = 'C', long = "ca", aliases = ["Ca", "device"], value_name = "NAME")]
     adapter: Option<String>,
 
@@ -35,9 +43,16 @@ pub struct Access {
     #[arg(env = "IBSCOPE_M_KEY", hide_env_values = true)]
     m_key: Option<String>,
 
-    /// Name nodes from this file of `GUID "name"` lines
+    /// Name nodes from this file of `GUID "name"` lines [default: /etc/rdma/ib-node-name-map]
     #[arg(long, value_name = "FILE")]
     node_name_map: Option<PathBuf>,
+
+    /// A key from elsewhere, which counts where none is given.
+    #[arg(skip)]
+    other_m_key: Option<MKey>,
+
+    #[arg(skip)]
+    ibdiag_conf: OnceLock<IbdiagConf>,
 }
 
 impl Access {
@@ -62,9 +77,11 @@ impl Access {
         let settings = self.settings()?;
         let port = self.open()?;
         let progress = progress(&port.port_name());
+        let port_name = Some(port.port_name());
         let mut client = Client::new(port, settings);
+        client.port_name = port_name;
         if !progress.is_hidden() {
-            client.watch(move |tally| progress.set_position(tally.sent));
+            client.watch(move |stats| progress.set_position(stats.sent));
         }
         Ok(Box::new(client))
     }
@@ -75,11 +92,36 @@ impl Access {
     }
 
     pub fn open(&self) -> Result<Umad> {
-        Ok(Umad::open(self.adapter.as_deref(), self.adapter_port)?)
+        let conf = self.ibdiag_conf()?;
+        let (adapter, port) =
+            (self.adapter().or(conf.adapter.as_deref()), self.adapter_port.or(conf.port));
+        let opened = Umad::open(adapter, port);
+        if (adapter, port) == (self.adapter(), self.adapter_port) {
+            return Ok(opened?);
+        }
+        opened
+            .with_context(|| format!("the port is chosen by {}", site_file(IBDIAG_CONF).display()))
     }
 
+    /// The value of `--node-name-map`.
     pub fn node_name_map(&self) -> Option<&PathBuf> {
         self.node_name_map.as_ref()
+    }
+
+    /// The key to use unless `--m-key` or its variable gives one.
+    pub fn use_m_key_if_none(&mut self, key: MKey) {
+        self.other_m_key = Some(key);
+    }
+
+    /// As for infiniband-diags, one that is absent or only root's sets nothing.
+    fn ibdiag_conf(&self) -> Result<&IbdiagConf> {
+        if let Some(conf) = self.ibdiag_conf.get() {
+            return Ok(conf);
+        }
+        let file = site_file(IBDIAG_CONF);
+        let bytes = read_bytes(&file).unwrap_or_default();
+        let conf = ibdiag_conf::read(&bytes).with_context(|| name_of(&file))?;
+        Ok(self.ibdiag_conf.get_or_init(|| conf))
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -88,23 +130,51 @@ impl Access {
 
     /// The `usual` settings, but for what the flags say.
     pub fn settings_over(&self, usual: Settings) -> Result<Settings> {
-        let window = self.window.map(usize::from);
+        let (window, conf) = (self.window.map(usize::from), self.ibdiag_conf()?);
+        let given_key = self.m_key.as_deref().map(m_key).transpose()?;
+        let usual_key = Some(usual.m_key).filter(|key| *key != MKey::default());
         Ok(Settings {
             smp_window: window.unwrap_or(usual.smp_window),
             performance_window: window.unwrap_or(usual.performance_window),
-            timeout: self.timeout.map_or(usual.timeout, Duration::from_millis),
-            m_key: self.m_key.as_deref().map(m_key).transpose()?.unwrap_or_default(),
+            timeout: self.timeout.or(conf.timeout_ms).map_or(usual.timeout, Duration::from_millis),
+            m_key: given_key
+                .or(self.other_m_key)
+                .or(usual_key)
+                .or(conf.m_key.map(MKey::new))
+                .unwrap_or_default(),
             ..usual
         })
     }
 
-    /// Gives the nodes their names from `--node-name-map`, for a fabric from any source.
+    /// Gives the nodes their names from the node name map, for a fabric from any source.
     pub fn name_nodes(&self, fabric: &mut Fabric) -> Result<()> {
-        match &self.node_name_map {
-            Some(file) => crate::commands::fabric::name_nodes(file, fabric),
-            None => Ok(()),
-        }
+        let names = match &self.node_name_map {
+            Some(file) => read_name_map(file)?,
+            None => site_name_map(),
+        };
+        names.apply(fabric);
+        Ok(())
     }
+}
+
+pub fn read_name_map(file: &Path) -> Result<NameMap> {
+    name_map::read(&read_bytes(file)?).with_context(|| name_of(file))
+}
+
+/// The map that infiniband-diags use when they are given none. Like them, go on without a bad one.
+pub fn site_name_map() -> NameMap {
+    let file = Some(site_file("rdma/ib-node-name-map")).filter(|file| file.exists());
+    let names = file.and_then(|file| {
+        read_name_map(&file)
+            .inspect_err(|error| tell(&format!("{error:#}; going on without it.")))
+            .ok()
+    });
+    names.unwrap_or_default()
+}
+
+/// A file of the site's configuration, which a container may have in another place.
+fn site_file(relative: &str) -> PathBuf {
+    Path::new(&std::env::var_os("IBSCOPE_SYSCONFDIR").unwrap_or("/etc".into())).join(relative)
 }
 
 /// Reads every switch's forwarding table, and names those that did not give all of it.
@@ -116,7 +186,7 @@ pub fn add_routes(client: &mut Client, fabric: &mut Fabric) -> Result<()> {
     });
     let names = model::text::listed(lacking.map(|switch| switch.name()), 10);
     if !names.is_empty() {
-        crate::output::tell(&format!("not all routes of {names} were read. Try a longer -t."));
+        tell(&format!("not all routes of {names} were read. Try a longer -t."));
     }
     Ok(())
 }

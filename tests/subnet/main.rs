@@ -4,6 +4,7 @@ mod access;
 mod counters;
 mod discover;
 mod masks;
+mod two_way;
 mod wire;
 
 use std::process::Command;

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::process::Command;
 
 use lab::ibsim::{Ibsim, fat_tree};
 use lab::{Ran, need};
@@ -16,7 +17,7 @@ use model::{Counter, Lid, LinkSpeed, PortNum};
 
 use crate::counters::{errors, perfquery, plant};
 
-const ON_THE_FABRIC: &str = "IBSCOPE_TEST_ON_THE_FABRIC";
+pub const ON_THE_FABRIC: &str = "IBSCOPE_TEST_ON_THE_FABRIC";
 
 /// A client, in the copy that runs on the fabric.
 fn client() -> Option<Client<Umad>> {
@@ -24,10 +25,15 @@ fn client() -> Option<Client<Umad>> {
     Some(Client::new(Umad::open(None, None).unwrap(), Settings::default()))
 }
 
-fn run_this_test_on(sim: &Ibsim, argument: &str) -> String {
+pub fn this_test_on(sim: &Ibsim, argument: &str) -> Command {
     let mut copy = sim.command(env::current_exe().unwrap());
     copy.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
-    Ran::of(copy.env(ON_THE_FABRIC, argument)).success().stdout
+    copy.env(ON_THE_FABRIC, argument);
+    copy
+}
+
+fn run_this_test_on(sim: &Ibsim, argument: &str) -> String {
+    Ran::of(&mut this_test_on(sim, argument)).success().stdout
 }
 
 fn first_leaf() -> DrPath {

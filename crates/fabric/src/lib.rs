@@ -15,10 +15,10 @@ use model::fabric::PortId;
 
 pub use counters::{CounterReader, Reading, Scope, counted_ports, read_counters};
 pub use depth::Depth;
-pub use discover::{Detail, DiscoverError, discover};
+pub use discover::{Detail, DiscoverError, Discovery, discover};
 pub use routes::{TraceError, Tracer, read_routes};
 
-/// A discovered fabric, with the way to each of its nodes.
+/// A discovered fabric, with a directed route to each of its nodes.
 #[derive(Debug, Clone, Default)]
 pub struct Subnet {
     pub fabric: Fabric,

@@ -1,4 +1,4 @@
-//! Reads the switches' forwarding tables: all of them, or only the blocks that one trip needs.
+//! Reads the switches' forwarding tables: all of them, or only the blocks that one path needs.
 
 use std::io;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::dr_paths::DrPaths;
 
-/// A subnet manager can route anew at any moment, and tells nobody.
+/// A subnet manager can route again at any moment, and tells nobody.
 const KEPT_FOR: Duration = Duration::from_secs(10);
 
 const HIGHEST_UNICAST_LID: Lid = Lid(0xbfff);
@@ -27,7 +27,7 @@ pub enum TraceError {
     Ends(#[from] PathTraceError),
 }
 
-/// Follows live routes. What it reads serves later trips for ten seconds, across rediscoveries too.
+/// Follows live routes. What it reads serves later paths for ten seconds, across rediscoveries too.
 #[derive(Debug, Default)]
 pub struct Tracer {
     tables: FxHashMap<(DrPath, Option<Guid>), ForwardingTable>,
@@ -35,7 +35,7 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    /// The trip between two ends as [`Pair::find`] takes them, in a fabric that was discovered
+    /// The path between two ends as [`Pair::find`] takes them, in a fabric that was discovered
     /// through this client's port.
     pub fn trace(
         &mut self,
@@ -49,8 +49,8 @@ impl Tracer {
         if self.tables.is_empty() || now.saturating_sub(self.since) > KEPT_FOR {
             *self = Self { since: now, ..Self::default() };
         }
-        let ways = DrPaths::new(fabric);
-        Ok(pair.follow(|switch, lid| match ways.to_switch(switch) {
+        let paths = DrPaths::new(fabric);
+        Ok(pair.follow(|switch, lid| match paths.to_switch(switch) {
             Some(route) => self.exit(client, (route, fabric[switch].guid), lid),
             None => Ok(Exit::Unknown),
         })??)
@@ -80,9 +80,9 @@ impl Tracer {
 
 /// Puts every switch's table into the fabric. What a switch does not give stays unknown.
 pub fn read_routes(client: &mut Client, fabric: &mut Fabric) -> io::Result<()> {
-    let ways = DrPaths::new(fabric);
+    let paths = DrPaths::new(fabric);
     let switches = fabric.iter().filter(|(_, node)| node.is_switch());
-    let switches = Vec::from_iter(switches.filter_map(|(id, _)| Some((id, ways.to_switch(id)?))));
+    let switches = Vec::from_iter(switches.filter_map(|(id, _)| Some((id, paths.to_switch(id)?))));
     for some in switches.chunks(SWITCHES_AT_ONCE) {
         let mut blocks = Vec::new();
         for answer in client.ask(some.iter().map(|&(id, to)| ((id, to), SwitchInfo::get(to))))? {

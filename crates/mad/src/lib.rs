@@ -1,18 +1,26 @@
-//! MAD wire formats, the windowed query engine and its transports.
+//! MAD wire formats, the engine that sends and receives them, and its transports.
 //!
-//! A [`Client`] takes a batch of typed [`Query`]s and gives an [`Answer`] to each. Its engine decides
-//! what to send and when; a [`Transport`] carries the bytes and tells the time.
+//! The [`Engine`] takes requests of any class and replies, and gives completions and the requests
+//! of others. A [`Transport`] carries the bytes and tells the time. A [`Client`] joins the two:
+//! [`Client::poll`] is one turn of the caller's loop, and [`Client::ask`] blocks for a batch of
+//! typed [`Query`]s.
 
+mod batch;
 mod client;
 mod engine;
 mod query;
+mod request;
+mod trace;
 mod transport;
 mod umad;
 pub mod wire;
 
-pub use client::{Answer, Client};
-pub use engine::{Failure, Settings, Stats};
-pub use query::{Query, Target};
-pub use transport::{Address, Arrival, Transport};
+pub use batch::{Answer, Batch};
+pub use client::Client;
+pub use engine::{Completion, Engine, Event, Failure, RequestId, Settings, Stats, Transmit};
+pub use query::Query;
+pub use request::{Request, RetryPolicy, Target};
+pub use trace::{Capture, Rotation, Traced};
+pub use transport::{Address, Arrival, Incoming, Registration, Transport};
 pub use umad::{OpenError, Umad};
-pub use wire::{DrPath, MKey, Mad};
+pub use wire::{DrPath, MKey, Mad, SmKey, decode_all};

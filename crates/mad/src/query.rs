@@ -6,85 +6,48 @@ use enumset::EnumSet;
 use model::{Counter, Lid, PortNum};
 
 use crate::wire::{
-    Attribute, Class, ClassPortInfo, CounterAttribute, Data, ForwardingBlock, Header, Hidden,
-    Method, NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo, VendorPortInfo,
+    Attribute, Class, ClassPortInfo, CounterAttribute, ForwardingBlock, Header, Method,
+    NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo, VendorPortInfo,
 };
-use crate::{DrPath, MKey, Mad};
+use crate::{Mad, Request, RetryPolicy, Target};
 
-/// How a node is reached. SMPs can take either way, and performance MADs only a LID.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Target {
-    DrPath(DrPath),
-    Lid(Lid),
-}
-
-impl From<DrPath> for Target {
-    fn from(route: DrPath) -> Self {
-        Self::DrPath(route)
-    }
-}
-
-impl From<Lid> for Target {
-    fn from(lid: Lid) -> Self {
-        Self::Lid(lid)
-    }
-}
-
-/// A query without its type.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Request {
-    pub target: Target,
-    pub class: Class,
-    pub method: Method,
-    pub attribute: u16,
-    pub modifier: u32,
-    /// No request needs more of the data than this.
-    data: Hidden,
-}
-
-impl Request {
-    pub fn encode(&self, transaction: u32, m_key: MKey) -> Mad {
-        let mut mad = Mad::new(&Header {
-            transaction,
-            attribute: self.attribute,
-            modifier: self.modifier,
-            m_key: if self.class == Class::Performance { MKey::default() } else { m_key },
-            ..Header::new(self.class, self.method)
-        });
-        mad.data_mut()[..self.data.0.len()].copy_from_slice(&self.data.0);
-        if let Target::DrPath(route) = &self.target {
-            mad.set_route(route);
-        }
-        mad
-    }
-}
-
-#[derive(Debug)]
 pub struct Query<A> {
-    pub(crate) request: Request,
+    request: Request,
     answer: PhantomData<A>,
 }
 
-impl<A: Attribute> Query<A> {
-    fn get(class: Class, target: Target, modifier: u32) -> Self {
-        let (method, attribute, data) = (Method::Get, A::ID, Hidden([0; 64]));
-        let request = Request { target, class, method, attribute, modifier, data };
-        Self { request, answer: PhantomData }
+impl<A> From<Query<A>> for Request {
+    fn from(query: Query<A>) -> Self {
+        query.request
     }
+}
 
-    fn smp(target: impl Into<Target>, modifier: impl Into<u32>) -> Self {
+impl<A: Attribute> Query<A> {
+    /// A Get by SMP, for any attribute.
+    pub fn smp(target: impl Into<Target>, modifier: impl Into<u32>) -> Self {
         match target.into() {
             route @ Target::DrPath(_) => Self::get(Class::Directed, route, modifier.into()),
-            lid @ Target::Lid(_) => Self::get(Class::LidRouted, lid, modifier.into()),
+            other => Self::get(Class::LidRouted, other, modifier.into()),
         }
     }
 
-    fn carrying(mut self, method: Method, value: &A) -> Self {
-        let mut data: Data = [0; 192];
-        value.emit(&mut data);
-        self.request.data = Hidden(std::array::from_fn(|n| data[n]));
-        self.request.method = method;
-        self
+    /// A Set by SMP. Unless it is a whole table, `value` must start from the attribute as read.
+    pub fn smp_set(target: impl Into<Target>, modifier: impl Into<u32>, value: &A) -> Self {
+        Self::smp(target, modifier).carrying(Method::Set, value)
+    }
+
+    pub fn with_retry(self, retry: RetryPolicy) -> Self {
+        Self { request: self.request.with_retry(retry), answer: PhantomData }
+    }
+
+    fn get(class: Class, target: Target, modifier: u32) -> Self {
+        let header = Header { attribute: A::ID, modifier, ..Header::new(class, Method::Get) };
+        Self { request: Request::without_data(target, header), answer: PhantomData }
+    }
+
+    fn carrying(self, method: Method, value: &A) -> Self {
+        let mad = Mad::new(&Header { method, ..*self.request.header() }).carrying(value);
+        Self { request: Request::new(self.request.target, &mad), answer: PhantomData }
     }
 }
 
@@ -151,30 +114,32 @@ impl ClassPortInfo {
 
 impl<const WIDE: bool> CounterAttribute<WIDE> {
     pub fn get(node: Lid, port: PortNum) -> Query<Self> {
-        Self { port, ..Self::default() }.sent(Method::Get, node)
+        // A sweep makes one for each port, so only PortSelect is written.
+        let header = Header { attribute: Self::ID, ..Header::new(Class::Performance, Method::Get) };
+        let mut mad = Mad::new(&header);
+        mad.data_mut()[1] = port.0;
+        Query { request: Request::new(node.into(), &mad), answer: PhantomData }
     }
 
     /// Sets the selected counters to zero.
     pub fn clear(node: Lid, port: PortNum, selected: EnumSet<Counter>) -> Query<Self> {
-        Self { port, selected, ..Self::default() }.sent(Method::Set, node)
-    }
-
-    fn sent(&self, method: Method, node: Lid) -> Query<Self> {
-        Query::get(Class::Performance, node.into(), 0).carrying(method, self)
+        let value = Self { port, selected, ..Self::default() };
+        Query::get(Class::Performance, node.into(), 0).carrying(Method::Set, &value)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{DrPath, MKey};
 
     #[test]
     fn the_fdr10_set_gives_back_all_else_as_it_was_read() {
-        let mut read: Data = std::array::from_fn(|n| if n < 64 { 0x80 | (2 * n as u8) } else { 0 });
-        let set = VendorPortInfo::parse(&read).set_fdr10(DrPath::HERE, PortNum(1), true);
+        let mut read: [u8; 64] = std::array::from_fn(|n| 0x80 | (2 * n as u8));
+        let set = VendorPortInfo::parse(&read).set_fdr10(DrPath::HERE, PortNum(1), true).request;
         // StateChangeEnable and LinkSpeedEnabled.
         read[3] |= 1;
         read[11] |= 1;
-        assert_eq!(set.request.data.0, read[..64]);
+        assert_eq!(set.content.encode(&set.target, 1, MKey::default()).payload()[..64], read);
     }
 }

@@ -8,6 +8,7 @@ use model::{Counter, LinkRate, PortNum, PortState};
 
 use crate::Subnet;
 use crate::node::masks_up_to;
+use crate::subnet::Due;
 
 /// How long a link stays down after an SMP has made it train again.
 const TRAINING: Duration = Duration::from_secs(3);
@@ -32,6 +33,12 @@ impl Subnet {
         self.train(port);
     }
 
+    /// Disables a port, or enables it and has its link up at once, as another tool would.
+    pub fn set_disabled(&mut self, port: PortId, is_disabled: bool) {
+        self[port].disabled = is_disabled;
+        self.retrain(port);
+    }
+
     /// The node's links go down and come back, and its counters start again from zero.
     pub fn reboot(&mut self, node: NodeId) {
         for number in 0..self[node].ports.len() {
@@ -45,15 +52,13 @@ impl Subnet {
         self.take_down(port);
         let done = self.now + TRAINING;
         self[port].trained_at = Some(done);
-        self.trainings.add(done, port);
+        self.due.add(done, Due::TrainingEnds(port));
     }
 
-    pub(crate) fn finish_trainings(&mut self) {
-        while let Some((done, port)) = self.trainings.take(self.now) {
-            // Unless something has taken the link down again since.
-            if self[port].trained_at == Some(done) {
-                self.train(port);
-            }
+    pub(crate) fn finish_training(&mut self, port: PortId, due_at: Duration) {
+        // Unless something has taken the link down again since.
+        if self[port].trained_at == Some(due_at) {
+            self.train(port);
         }
     }
 
@@ -63,7 +68,7 @@ impl Subnet {
             if self[end].rate.take().is_some() {
                 self[end].state = PortState::Down;
                 self.count(end, Counter::LinkDowned, 1);
-                self.changed = true;
+                self.link_changed(end);
             }
         }
     }
@@ -72,8 +77,8 @@ impl Subnet {
         let Some(rate) = self.negotiate(port) else { return };
         for end in self.ends(port) {
             (self[end].rate, self[end].state) = (Some(rate), PortState::Initialize);
+            self.link_changed(end);
         }
-        self.changed = true;
     }
 
     /// `None` if an end is missing or disabled, or the two have nothing in common.

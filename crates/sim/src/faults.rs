@@ -48,7 +48,7 @@ impl<T: Transport> Faulty<T> {
 
     fn hold(&mut self, mut reply: Mad) {
         if self.happens(self.faults.malformed) {
-            reply.0[[0, 1, 3, 16][self.chance.usize(..4)]] ^= 0x40;
+            reply.bytes_mut()[[0, 1, 3, 16][self.chance.usize(..4)]] ^= 0x40;
         }
         self.held.add(self.now() + self.faults.delay.mul_f64(self.chance.f64()), reply);
     }
@@ -62,10 +62,10 @@ impl<T: Transport> Transport for Faulty<T> {
     fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {
         let now = self.now();
         self.burst = (now, if self.burst.0 == now { self.burst.1 + 1 } else { 1 });
-        let overflows = self.faults.longest_burst.is_some_and(|most| self.burst.1 > most);
+        let overflows = self.faults.longest_burst.is_some_and(|limit| self.burst.1 > limit);
         if overflows || self.happens(self.faults.lost_requests) {
             Ok(())
-        } else if self.happens(self.faults.busy) {
+        } else if self.happens(self.faults.busy) && !timeout.is_zero() {
             self.hold(mad.response(Status::BUSY));
             Ok(())
         } else {

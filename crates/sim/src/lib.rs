@@ -1,7 +1,8 @@
 //! A simulated subnet that exchanges real MAD bytes, on virtual time.
 //!
 //! It is for what ibsim cannot model: supported masks and training, 2X, NDR and XDR, 64-bit error
-//! counters, redirection, M_Keys, delay and disorder. It shares ibscope's own encoders, so it proves
+//! counters, redirection, M_Keys, delay and disorder. A [`Subnet`] is the transport of one port; a
+//! [`Network`] attaches programs to several. It shares ibscope's own encoders, so it proves
 //! nothing about them.
 //!
 //! ```text
@@ -17,12 +18,16 @@ mod agents;
 mod build;
 mod cables;
 mod counters;
+mod delivery;
 mod faults;
 mod manager;
+mod network;
 mod node;
 mod subnet;
 mod timeline;
+mod traps;
 
 pub use faults::{Faults, Faulty, Recorded};
+pub use network::{Attached, Network};
 pub use node::{Node, Port, up_to};
 pub use subnet::Subnet;

@@ -35,11 +35,15 @@ impl Subnet {
             false => self[*id].rate.is_some(),
         };
         let addressed = Vec::from_iter(self.ports().filter(has_address));
-        let taken: HashSet<Lid> = self.ports().map(|id| self[id].lid).collect();
-        let mut free = (1..).map(Lid).filter(|lid| !taken.contains(lid));
+        let taken: HashSet<usize> = self.ports().flat_map(|id| self.lids(id)).collect();
+        let mut next = 1_usize;
         for &id in &addressed {
             if !self[id].lid.is_assigned() {
-                self[id].lid = free.next().expect("fewer ports than LIDs");
+                let many = 1 << self[id].lmc;
+                let mut bases = (next.next_multiple_of(many)..).step_by(many);
+                let base = bases.find(|base| (*base..base + many).all(|lid| !taken.contains(&lid)));
+                next = base.expect("fewer ports than LIDs") + many;
+                self[id].lid = Lid((next - many) as u16);
             }
         }
         for &id in &addressed {
@@ -51,39 +55,47 @@ impl Subnet {
         self.route(&addressed);
     }
 
-    /// Spreads the LIDs over each switch's shortest ways to them.
+    fn lids(&self, port: PortId) -> std::ops::Range<usize> {
+        let base = usize::from(self[port].lid.0);
+        base..base + if base == 0 { 1 } else { 1 << self[port].lmc }
+    }
+
+    /// Spreads the LIDs over each switch's shortest paths to them.
     fn route(&mut self, addressed: &[PortId]) {
-        let top = addressed.iter().map(|id| usize::from(self[*id].lid.0)).max().unwrap_or(0);
+        let top = addressed.iter().map(|id| self.lids(*id).end - 1).max().unwrap_or(0);
         let switches = Vec::from_iter(self.node_ids().filter(|node| self[*node].is_switch()));
-        switches
-            .iter()
-            .for_each(|id| self[*id].forwarding = vec![ForwardingBlock::NO_ROUTE; top + 1]);
+        for &id in &switches {
+            self[id].forwarding = vec![ForwardingBlock::NO_ROUTE; top + 1];
+            self[id].switch_info.forwarding_top = Lid(top as u16);
+        }
         for &last in &switches {
             let hosts = self.neighbours(last).filter(|(_, peer)| !self[peer.node].is_switch());
             let own = PortId { node: last, port: PortNum(0) };
             let exits = hosts.chain([(own.port, own)]);
-            let lids = Vec::from_iter(exits.map(|(exit, to)| (usize::from(self[to].lid.0), exit)));
-            for (switch, ways) in self.ways_to(last) {
+            let lids = Vec::from_iter(
+                exits.flat_map(|(exit, to)| self.lids(to).map(move |lid| (lid, exit))),
+            );
+            for (switch, ports) in self.next_hops_to(last) {
                 for &(lid, exit) in &lids {
-                    let way = if switch == last { exit } else { ways[lid % ways.len()] };
-                    self[switch].forwarding[lid] = way.0;
+                    let port = if switch == last { exit } else { ports[lid % ports.len()] };
+                    self[switch].forwarding[lid] = port.0;
                 }
             }
         }
     }
 
     /// Each switch that can reach `last`, with its ports that lead one hop nearer.
-    fn ways_to(&self, last: NodeId) -> Vec<(NodeId, Vec<PortNum>)> {
+    fn next_hops_to(&self, last: NodeId) -> Vec<(NodeId, Vec<PortNum>)> {
         let mut hops = vec![None; self.nodes.len()];
         hops[last.0 as usize] = Some(0);
         let (mut found, mut queue) = (Vec::new(), VecDeque::from([(last, 0)]));
         while let Some((switch, distance)) = queue.pop_front() {
-            let mut ways = Vec::new();
+            let mut ports = Vec::new();
             for (port, peer) in
                 self.neighbours(switch).filter(|(_, peer)| self[peer.node].is_switch())
             {
                 match &mut hops[peer.node.0 as usize] {
-                    Some(theirs) if *theirs < distance => ways.push(port),
+                    Some(theirs) if *theirs < distance => ports.push(port),
                     Some(_) => {}
                     unseen => {
                         *unseen = Some(distance + 1);
@@ -91,7 +103,7 @@ impl Subnet {
                     }
                 }
             }
-            found.push((switch, ways));
+            found.push((switch, ports));
         }
         found
     }

@@ -3,14 +3,12 @@
 //! A GUID seen before is not proof of a node seen before. So a cable to a known switch is believed
 //! only when that switch, by its own route, sees the same cable from the other end.
 
-use std::io;
-
-use mad::DrPath;
 use mad::wire::{NodeInfo, PortInfo};
+use mad::{Answer, Batch, DrPath, Engine};
 use model::PortNum;
 use model::fabric::{Node, NodeId, NodeKind, PortId, Silence};
 
-use super::{DiscoverError, MAX_NODES, MAX_PORTS, Walker};
+use super::{DiscoverError, MAX_NODES, MAX_PORTS, Step, Walker};
 
 /// What a node said of itself when it was asked through a port.
 pub(super) struct Probe {
@@ -21,10 +19,15 @@ pub(super) struct Probe {
     ruled_out: usize,
 }
 
-/// A sighting, and the port of a known switch that it may be of.
-type Candidate = (Probe, PortId);
+/// A probe, and the port of a known switch that may be the one that answered it.
+pub(super) struct Candidate {
+    probe: Probe,
+    far: PortId,
+    /// Where the switch cannot be asked, the GUID decides.
+    is_believed: bool,
+}
 
-impl Walker<'_> {
+impl Walker {
     pub(super) fn add_origin(&mut self, info: &NodeInfo) -> Result<(), DiscoverError> {
         let origin = PortId { node: self.add_node(info, DrPath::HERE)?, port: info.local_port };
         self.subnet.fabric.origin = Some(origin);
@@ -32,64 +35,78 @@ impl Walker<'_> {
         Ok(())
     }
 
-    pub(super) fn look_through(&mut self, exits: Vec<PortId>) -> io::Result<Vec<Probe>> {
-        let mut probes = Vec::new();
-        for from in exits {
-            match self.subnet.route_through(from) {
-                Some(route) => probes.push(((from, route), NodeInfo::get(route))),
-                None => self.missed(from, Silence::TooFar),
+    /// Asks who is at the other end of each of these ports' cables.
+    pub(super) fn probe(
+        &mut self,
+        engine: &mut Engine,
+        exits: Vec<PortId>,
+    ) -> Batch<(PortId, DrPath), NodeInfo> {
+        let queries = exits.into_iter().filter_map(|from| {
+            let route = self.subnet.route_through(from);
+            if route.is_none() {
+                self.missed(from, Silence::TooFar);
             }
-        }
-        let mut sightings = Vec::new();
-        for answer in self.client.ask(probes)? {
-            let (from, route) = answer.about;
-            match answer.result.ok().filter(is_plausible) {
-                Some(info) => sightings.push(Probe { from, route, info, ruled_out: 0 }),
+            route.map(|route| ((from, route), NodeInfo::get(route)))
+        });
+        Batch::submit(engine, queries)
+    }
+
+    pub(super) fn record_probes(
+        &mut self,
+        answers: Vec<Answer<(PortId, DrPath), NodeInfo>>,
+    ) -> Vec<Probe> {
+        let mut probes = Vec::with_capacity(answers.len());
+        for Answer { about: (from, route), result, .. } in answers {
+            match result.ok().filter(is_plausible) {
+                Some(info) => probes.push(Probe { from, route, info, ruled_out: 0 }),
                 None => self.missed(from, Silence::Peer),
             }
         }
-        Ok(sightings)
+        probes
     }
 
-    pub(super) fn identify(&mut self, mut sightings: Vec<Probe>) -> Result<(), DiscoverError> {
-        while !sightings.is_empty() {
-            let mut doubts = Vec::new();
-            for sighting in sightings.drain(..) {
-                doubts.extend(self.place(sighting)?);
-            }
-            for ((sighting, far), believed) in self.verify_reverse(doubts)? {
-                if believed && self.is_free(sighting.from) && self.is_free(far) {
-                    self.connect(&sighting, far);
-                } else {
-                    sightings.push(Probe { ruled_out: sighting.ruled_out + 1, ..sighting });
-                }
-            }
+    /// Adds what the probes prove, and goes on to verify the rest or else to the next round.
+    pub(super) fn identify(
+        &mut self,
+        engine: &mut Engine,
+        probes: Vec<Probe>,
+    ) -> Result<Step, DiscoverError> {
+        for probe in probes {
+            let candidate = self.place(probe)?;
+            self.candidates.extend(candidate);
         }
-        Ok(())
+        if self.candidates.is_empty() {
+            return Ok(self.next_round(engine));
+        }
+        Ok(Step::Reverse(self.verify_reverse(engine)))
     }
 
-    /// Adds the sighting's cable, and its node if that is new, unless that takes more queries.
-    fn place(&mut self, mut sighting: Probe) -> Result<Option<Candidate>, DiscoverError> {
-        if !self.is_free(sighting.from) {
-            // Both ends were looked through in the same round.
+    /// Adds the probe's cable, and its node if that is new, unless that takes more queries.
+    fn place(&mut self, mut probe: Probe) -> Result<Option<Candidate>, DiscoverError> {
+        if !self.is_free(probe.from) {
+            // Both ends were probed through in the same round.
             return Ok(None);
         }
-        let info = sighting.info;
+        let info = probe.info;
         let is_switch = info.kind() == Some(NodeKind::Switch);
         let claimants = self.claimants.get(&info.guid).map_or(&[][..], Vec::as_slice);
         // No route leads through an adapter, so its twins cannot be told apart: try only the last.
-        let first = if is_switch { sighting.ruled_out } else { claimants.len().saturating_sub(1) };
+        let first = if is_switch { probe.ruled_out } else { claimants.len().saturating_sub(1) };
         let port_of = |node| PortId { node, port: info.local_port };
         let known = (first..claimants.len()).find(|n| self.could_be(port_of(claimants[*n]), &info));
         let node = match known {
             Some(n) if is_switch => {
-                sighting.ruled_out = n;
-                return Ok(Some((sighting, port_of(claimants[n]))));
+                probe.ruled_out = n;
+                return Ok(Some(Candidate {
+                    probe,
+                    far: port_of(claimants[n]),
+                    is_believed: true,
+                }));
             }
             Some(n) => claimants[n],
-            None => self.add_node(&info, sighting.route)?,
+            None => self.add_node(&info, probe.route)?,
         };
-        self.connect(&sighting, port_of(node));
+        self.connect(&probe, port_of(node));
         Ok(None)
     }
 
@@ -101,43 +118,69 @@ impl Walker<'_> {
             && (node.is_switch() || !has_port_guid())
     }
 
-    /// Whether each known switch sees the same cable. Where that cannot be learnt, the GUID decides.
-    fn verify_reverse(&mut self, doubts: Vec<Candidate>) -> io::Result<Vec<(Candidate, bool)>> {
-        let mut believed = vec![true; doubts.len()];
-        let back = doubts
-            .iter()
-            .enumerate()
-            .filter_map(|(n, (_, far))| Some((n, NodeInfo::get(self.subnet.route_through(*far)?))));
-        let mut silent = Vec::new();
-        for answer in self.client.ask(back)? {
-            let (Probe { from, .. }, far) = &doubts[answer.about];
+    /// Asks each known switch whom it sees through the port in question.
+    fn verify_reverse(&self, engine: &mut Engine) -> Batch<usize, NodeInfo> {
+        let queries = self.candidates.iter().enumerate().filter_map(|(n, candidate)| {
+            Some((n, NodeInfo::get(self.subnet.route_through(candidate.far)?)))
+        });
+        Batch::submit(engine, queries)
+    }
+
+    /// Where the switch sees nobody, asks whether that port has a link at all.
+    pub(super) fn record_reverse(
+        &mut self,
+        engine: &mut Engine,
+        answers: Vec<Answer<usize, NodeInfo>>,
+    ) -> Batch<usize, PortInfo> {
+        let mut unanswered = Vec::new();
+        for Answer { about: n, result, .. } in answers {
+            let Candidate { probe: Probe { from, .. }, far, is_believed } = &mut self.candidates[n];
             let expected = (self.subnet.fabric[from.node].guid, from.port);
-            match answer.result {
-                Ok(seen) => believed[answer.about] = (Some(seen.guid), seen.local_port) == expected,
-                Err(_) => silent.extend(
-                    self.subnet
-                        .route_to(*far)
-                        .map(|to| (answer.about, PortInfo::get(to, far.port))),
-                ),
+            match result {
+                Ok(seen) => *is_believed = (Some(seen.guid), seen.local_port) == expected,
+                Err(_) => {
+                    let route = self.subnet.route_to(*far);
+                    unanswered.extend(route.map(|to| (n, PortInfo::get(to, far.port))));
+                }
             }
         }
-        // A port with no link is not the one that was sighted, unless the link has just gone down.
-        let ports = self.client.ask(silent)?.into_iter();
-        let unlinked = ports.filter(|port| port.result.is_ok_and(|info| !info.has_link()));
-        let again = unlinked.map(|port| (port.about, NodeInfo::get(doubts[port.about].0.route)));
-        for answer in self.client.ask(again)? {
-            believed[answer.about] = answer.result.is_err();
+        Batch::submit(engine, unanswered)
+    }
+
+    /// A port with no link is not the one that was probed, unless the link has just gone down.
+    pub(super) fn probe_again(
+        &self,
+        engine: &mut Engine,
+        ports: Vec<Answer<usize, PortInfo>>,
+    ) -> Batch<usize, NodeInfo> {
+        let unlinked = ports.iter().filter(|port| port.result.is_ok_and(|info| !info.has_link()));
+        let route = |n: usize| self.candidates[n].probe.route;
+        Batch::submit(engine, unlinked.map(|port| (port.about, NodeInfo::get(route(port.about)))))
+    }
+
+    /// Adds the cables that are believed, and gives the probes that must be placed again.
+    pub(super) fn settle_candidates(&mut self, again: Vec<Answer<usize, NodeInfo>>) -> Vec<Probe> {
+        for answer in again {
+            self.candidates[answer.about].is_believed = answer.result.is_err();
         }
-        Ok(doubts.into_iter().zip(believed).collect())
+        let mut disproved = Vec::new();
+        for Candidate { probe, far, is_believed } in std::mem::take(&mut self.candidates) {
+            if is_believed && self.is_free(probe.from) && self.is_free(far) {
+                self.connect(&probe, far);
+            } else {
+                disproved.push(Probe { ruled_out: probe.ruled_out + 1, ..probe });
+            }
+        }
+        disproved
     }
 
     fn is_free(&self, port: PortId) -> bool {
         self.subnet.fabric.port(port).is_none_or(|port| port.peer.is_none())
     }
 
-    fn connect(&mut self, sighting: &Probe, far: PortId) {
-        self.subnet.fabric.connect(sighting.from, far);
-        self.add_port(far, &sighting.info);
+    fn connect(&mut self, probe: &Probe, far: PortId) {
+        self.subnet.fabric.connect(probe.from, far);
+        self.add_port(far, &probe.info);
     }
 
     /// A switch's ports come with the switch; an adapter's are found one by one.

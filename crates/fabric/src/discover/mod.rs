@@ -1,22 +1,25 @@
 //! Walks the subnet by directed routes, so it needs no subnet manager.
 //!
-//! The walk goes outwards a hop at a time: it reads the newest ports, looks through those that have
-//! a link, and works out whom it saw. Replies are used in the order asked, so the same subnet always
+//! The walk goes outwards a hop at a time: it reads the newest ports, probes through those that have
+//! a link, and works out who answered. Replies are used in the order asked, so the same subnet always
 //! gives the same result.
 
 mod identify;
 mod nodes;
 mod ports;
 
-use std::io;
+use std::{io, mem};
 
-use mad::wire::{Attribute, NodeInfo};
-use mad::{Answer, Client, DrPath, Failure, Query};
+use mad::wire::{
+    Attribute, NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo, VendorPortInfo,
+};
+use mad::{Batch, Client, Completion, DrPath, Engine, Failure, Query};
 use model::Guid;
-use model::fabric::{NodeId, PortId, Silence, Unreachable, Walk};
+use model::fabric::{NodeId, PortId, Silence, SubnetManager, Unreachable, Walk};
 use rustc_hash::FxHashMap;
 
 use crate::Subnet;
+use identify::Candidate;
 
 /// A subnet has 49,151 LIDs, and so fewer nodes. Only nodes that make up answers reach these.
 const MAX_NODES: usize = 100_000;
@@ -46,32 +49,134 @@ pub enum DiscoverError {
     TooLarge,
 }
 
+/// Blocks until the whole subnet is read.
 pub fn discover(client: &mut Client, detail: Detail) -> Result<Subnet, DiscoverError> {
-    let local = client.ask_one(NodeInfo::get(DrPath::HERE))?.map_err(DiscoverError::NoOrigin)?;
-    let mut walker = Walker {
-        client,
-        detail,
-        subnet: Subnet::default(),
-        claimants: FxHashMap::default(),
-        port_count: 0,
-        unread: Vec::new(),
-        may_be_fdr10: Vec::new(),
-        unreachable: Vec::new(),
-    };
-    walker.add_origin(&local)?;
-    while !walker.unread.is_empty() {
-        let exits = walker.read_ports()?;
-        let sightings = walker.look_through(exits)?;
-        walker.identify(sightings)?;
+    let mut discovery = Discovery::start(&mut client.engine, detail);
+    loop {
+        client.complete_one(|_, completion| discovery.take(completion))?;
+        if let Some(subnet) = discovery.advance(&mut client.engine)? {
+            return Ok(subnet);
+        }
     }
-    walker.read_fdr10()?;
-    walker.copy_rates_to_unread_ends();
-    walker.describe_nodes()?;
-    Ok(walker.finish()?)
 }
 
-struct Walker<'a> {
-    client: &'a mut Client,
+/// A walk that is under way. It does no I/O, so its caller can do other work on the same engine:
+/// give it each completion with [`Discovery::take`], and then call [`Discovery::advance`].
+pub struct Discovery {
+    walker: Walker,
+    step: Step,
+}
+
+/// The queries that the walk waits for.
+enum Step {
+    Origin(Batch<(), NodeInfo>),
+    Ports(Batch<PortId, PortInfo>),
+    Probes(Batch<(PortId, DrPath), NodeInfo>),
+    /// The three steps of [`identify`] ask about candidates, by their places in the list.
+    Reverse(Batch<usize, NodeInfo>),
+    ReverseLinks(Batch<usize, PortInfo>),
+    ProbesAgain(Batch<usize, NodeInfo>),
+    Fdr10(Batch<PortId, VendorPortInfo>),
+    Descriptions(Batch<NodeId, NodeDescription>),
+    Switches(Batch<NodeId, SwitchInfo>),
+    Managers(Batch<PortId, SmInfo>),
+    Ended,
+}
+
+/// The same expression for the batch of any step.
+macro_rules! with_batch {
+    ($step:expr, $batch:ident => $then:expr, $ended:expr) => {
+        match $step {
+            Step::Origin($batch) => $then,
+            Step::Ports($batch) => $then,
+            Step::Probes($batch) => $then,
+            Step::Reverse($batch) | Step::ProbesAgain($batch) => $then,
+            Step::ReverseLinks($batch) => $then,
+            Step::Fdr10($batch) => $then,
+            Step::Descriptions($batch) => $then,
+            Step::Switches($batch) => $then,
+            Step::Managers($batch) => $then,
+            Step::Ended => $ended,
+        }
+    };
+}
+
+impl Discovery {
+    pub fn start(engine: &mut Engine, detail: Detail) -> Self {
+        let walker = Walker {
+            detail,
+            subnet: Subnet::default(),
+            claimants: FxHashMap::default(),
+            port_count: 0,
+            unread: Vec::new(),
+            candidates: Vec::new(),
+            may_be_fdr10: Vec::new(),
+            unreachable: Vec::new(),
+        };
+        Self {
+            walker,
+            step: Step::Origin(Batch::submit(engine, [((), NodeInfo::get(DrPath::HERE))])),
+        }
+    }
+
+    /// Takes a completion of one of its own queries, and hands any other back.
+    pub fn take(&mut self, completion: Completion) -> Option<Completion> {
+        with_batch!(&mut self.step, batch => batch.take(completion), Some(completion))
+    }
+
+    /// Submits the next queries once the last are answered. Gives the subnet at the end, once.
+    pub fn advance(&mut self, engine: &mut Engine) -> Result<Option<Subnet>, DiscoverError> {
+        while with_batch!(&self.step, batch => batch.is_done(), false) {
+            let walker = &mut self.walker;
+            self.step = match mem::replace(&mut self.step, Step::Ended) {
+                Step::Origin(batch) => {
+                    let info = batch.into_answers().remove(0).result;
+                    walker.add_origin(&info.map_err(DiscoverError::NoOrigin)?)?;
+                    walker.next_round(engine)
+                }
+                Step::Ports(batch) => {
+                    let exits = walker.record_ports(batch.into_answers());
+                    Step::Probes(walker.probe(engine, exits))
+                }
+                Step::Probes(batch) => {
+                    let probes = walker.record_probes(batch.into_answers());
+                    walker.identify(engine, probes)?
+                }
+                Step::Reverse(batch) => {
+                    Step::ReverseLinks(walker.record_reverse(engine, batch.into_answers()))
+                }
+                Step::ReverseLinks(batch) => {
+                    Step::ProbesAgain(walker.probe_again(engine, batch.into_answers()))
+                }
+                Step::ProbesAgain(batch) => {
+                    let disproved = walker.settle_candidates(batch.into_answers());
+                    walker.identify(engine, disproved)?
+                }
+                Step::Fdr10(batch) => {
+                    walker.record_fdr10(batch.into_answers());
+                    walker.copy_rates_to_unread_ends();
+                    Step::Descriptions(walker.ask_descriptions(engine))
+                }
+                Step::Descriptions(batch) => {
+                    walker.record_descriptions(batch.into_answers());
+                    Step::Switches(walker.ask_switches(engine))
+                }
+                Step::Switches(batch) => {
+                    walker.record_switches(batch.into_answers());
+                    Step::Managers(walker.ask_managers(engine))
+                }
+                Step::Managers(batch) => {
+                    return Ok(Some(walker.finish(nodes::managers(batch.into_answers()))));
+                }
+                Step::Ended => Step::Ended,
+            };
+        }
+        Ok(None)
+    }
+}
+
+/// What the walk has learnt so far.
+struct Walker {
     detail: Detail,
     subnet: Subnet,
     /// The nodes that have each GUID: one, on a healthy subnet.
@@ -79,35 +184,41 @@ struct Walker<'a> {
     port_count: usize,
     /// Ports found in the last round.
     unread: Vec<PortId>,
+    candidates: Vec<Candidate>,
     may_be_fdr10: Vec<PortId>,
     unreachable: Vec<Unreachable>,
 }
 
-impl Walker<'_> {
+impl Walker {
+    fn next_round(&mut self, engine: &mut Engine) -> Step {
+        if self.unread.is_empty() {
+            Step::Fdr10(self.ask_fdr10(engine))
+        } else {
+            Step::Ports(self.ask_ports(engine))
+        }
+    }
+
     /// Asks each port's node one thing, by the route to that port.
     fn ask_about<A: Attribute>(
-        &mut self,
+        &self,
+        engine: &mut Engine,
         ports: impl IntoIterator<Item = PortId>,
         query: impl Fn(DrPath, PortId) -> Query<A>,
-    ) -> io::Result<Vec<Answer<PortId, A>>> {
+    ) -> Batch<PortId, A> {
         let ask = |port| Some((port, query(self.subnet.route_to(port)?, port)));
-        self.client.ask(ports.into_iter().filter_map(ask))
+        Batch::submit(engine, ports.into_iter().filter_map(ask))
     }
 
     fn missed(&mut self, port: PortId, silence: Silence) {
         self.unreachable.push(Unreachable { port, silence });
     }
 
-    fn finish(mut self) -> io::Result<Subnet> {
-        let subnet_managers = match self.detail {
-            Detail::Topology => Vec::new(),
-            Detail::Ports | Detail::Masks => self.subnet_managers()?,
-        };
-        let (mut unreachable, fabric) = (self.unreachable, &mut self.subnet.fabric);
+    fn finish(&mut self, subnet_managers: Vec<SubnetManager>) -> Subnet {
+        let (mut unreachable, fabric) = (mem::take(&mut self.unreachable), &mut self.subnet.fabric);
         // A cable that gave nothing from one end may have been seen from the other.
         unreachable.retain(|u| u.silence == Silence::PortInfo || fabric[u.port].peer.is_none());
         let duplicate_guids = nodes::duplicate_guids(fabric);
         fabric.walk = Some(Walk { unreachable, duplicate_guids, subnet_managers });
-        Ok(self.subnet)
+        mem::take(&mut self.subnet)
     }
 }

@@ -1,40 +1,53 @@
 //! What is learnt of the nodes once all are found.
 
-use std::io;
-
 use mad::wire::{NodeDescription, PortInfo, SmInfo, SwitchInfo};
-use model::fabric::{DuplicateGuid, NodeId, SubnetManager};
+use mad::{Answer, Batch, Engine};
+use model::fabric::{DuplicateGuid, NodeId, PortId, SubnetManager};
 use model::{Fabric, Guid};
 
-use super::Walker;
+use super::{Detail, Walker};
 
-impl Walker<'_> {
-    pub(super) fn describe_nodes(&mut self) -> io::Result<()> {
-        let (fabric, routes) = (&mut self.subnet.fabric, &self.subnet.routes);
-        let nodes = || (0..).map(NodeId).zip(routes);
-        for answer in self.client.ask(nodes().map(|(id, to)| (id, NodeDescription::get(*to))))? {
-            fabric[answer.about].description = answer.result.ok().map(|found| found.text());
-        }
-        let switches = nodes().filter(|(id, _)| fabric[*id].is_switch());
-        for answer in self.client.ask(switches.map(|(id, to)| (id, SwitchInfo::get(*to))))? {
-            fabric[answer.about].enhanced_port0 =
-                answer.result.ok().map(|info| info.enhanced_port0);
-        }
-        Ok(())
+impl Walker {
+    pub(super) fn ask_descriptions(&self, engine: &mut Engine) -> Batch<NodeId, NodeDescription> {
+        let nodes = (0..).map(NodeId).zip(&self.subnet.routes);
+        Batch::submit(engine, nodes.map(|(id, to)| (id, NodeDescription::get(*to))))
     }
 
-    pub(super) fn subnet_managers(&mut self) -> io::Result<Vec<SubnetManager>> {
-        let is_sm = |mask: u32| mask & PortInfo::IS_SM != 0;
-        let ports =
-            self.subnet.fabric.ports().filter(|(_, p)| p.capability_mask.is_some_and(is_sm));
-        let answers =
-            self.ask_about(Vec::from_iter(ports.map(|(id, _)| id)), |to, _| SmInfo::get(to))?;
-        let managers = answers.into_iter().map(|answer| SubnetManager {
-            port: answer.about,
-            is_master: answer.result.ok().map(|info| info.state == SmInfo::MASTER),
-        });
-        Ok(managers.collect())
+    pub(super) fn record_descriptions(&mut self, answers: Vec<Answer<NodeId, NodeDescription>>) {
+        for Answer { about, result, .. } in answers {
+            self.subnet.fabric[about].description = result.ok().map(|found| found.text());
+        }
     }
+
+    pub(super) fn ask_switches(&self, engine: &mut Engine) -> Batch<NodeId, SwitchInfo> {
+        let nodes = (0..).map(NodeId).zip(&self.subnet.routes);
+        let switches = nodes.filter(|(id, _)| self.subnet.fabric[*id].is_switch());
+        Batch::submit(engine, switches.map(|(id, to)| (id, SwitchInfo::get(*to))))
+    }
+
+    pub(super) fn record_switches(&mut self, answers: Vec<Answer<NodeId, SwitchInfo>>) {
+        for Answer { about, result, .. } in answers {
+            self.subnet.fabric[about].enhanced_port0 = result.ok().map(|info| info.enhanced_port0);
+        }
+    }
+
+    pub(super) fn ask_managers(&self, engine: &mut Engine) -> Batch<PortId, SmInfo> {
+        let is_wanted = |mask: u32| mask & PortInfo::IS_SM != 0 && self.detail != Detail::Topology;
+        let ports = self
+            .subnet
+            .fabric
+            .ports()
+            .filter(|(_, port)| port.capability_mask.is_some_and(is_wanted));
+        self.ask_about(engine, ports.map(|(id, _)| id), |to, _| SmInfo::get(to))
+    }
+}
+
+pub(super) fn managers(answers: Vec<Answer<PortId, SmInfo>>) -> Vec<SubnetManager> {
+    let manager = |answer: Answer<PortId, SmInfo>| SubnetManager {
+        port: answer.about,
+        is_master: answer.result.ok().map(|info| info.state == SmInfo::MASTER),
+    };
+    answers.into_iter().map(manager).collect()
 }
 
 /// Node GUIDs, then port GUIDs, that several nodes have. Nodes that share both are listed once.

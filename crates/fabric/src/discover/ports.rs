@@ -1,26 +1,31 @@
 //! Reads each port's state, rate and masks.
 
-use std::{io, mem};
+use std::mem;
 
-use mad::Failure;
 use mad::wire::{PortInfo, VendorPortInfo};
+use mad::{Answer, Batch, Engine, Failure};
 use model::LinkSpeed;
 use model::fabric::{Masks, Node, NodeId, Port, PortId, Silence};
 
 use super::{Detail, Walker};
 
-impl Walker<'_> {
-    /// Reads the ports found in the last round, and gives those that lead somewhere not yet seen.
-    pub(super) fn read_ports(&mut self) -> io::Result<Vec<PortId>> {
+impl Walker {
+    /// Asks about the ports found in the last round.
+    pub(super) fn ask_ports(&mut self, engine: &mut Engine) -> Batch<PortId, PortInfo> {
         let mut ports = mem::take(&mut self.unread);
         if self.detail == Detail::Topology {
             let fabric = &self.subnet.fabric;
             ports.retain(|id| !fabric[id.node].is_switch() || fabric[*id].peer.is_none());
         }
+        self.ask_about(engine, ports, |route, id| PortInfo::get(route, id.port))
+    }
+
+    /// Gives the ports that lead somewhere not yet seen.
+    pub(super) fn record_ports(&mut self, answers: Vec<Answer<PortId, PortInfo>>) -> Vec<PortId> {
         let mut exits = Vec::new();
         // A switch's ports are together, and its port 0, which holds their capabilities, is first.
         let mut owner: Option<(NodeId, PortInfo)> = None;
-        for answer in self.ask_about(ports, |route, id| PortInfo::get(route, id.port))? {
+        for answer in answers {
             let (id, fabric) = (answer.about, &mut self.subnet.fabric);
             let Ok(info) = answer.result else {
                 self.missed(id, Silence::PortInfo);
@@ -46,15 +51,19 @@ impl Walker<'_> {
                 }
             }
         }
-        Ok(exits)
+        exits
     }
 
-    pub(super) fn read_fdr10(&mut self) -> io::Result<()> {
+    pub(super) fn ask_fdr10(&mut self, engine: &mut Engine) -> Batch<PortId, VendorPortInfo> {
         let ports = mem::take(&mut self.may_be_fdr10);
-        for answer in self.ask_about(ports, |route, id| VendorPortInfo::get(route, id.port))? {
+        self.ask_about(engine, ports, |route, id| VendorPortInfo::get(route, id.port))
+    }
+
+    pub(super) fn record_fdr10(&mut self, answers: Vec<Answer<PortId, VendorPortInfo>>) {
+        for answer in answers {
             let port = self.subnet.fabric.port_mut(answer.about);
             match answer.result {
-                Ok(info) => record_fdr10(port, &info),
+                Ok(info) => add_fdr10(port, &info),
                 Err(Failure::Refused(_)) => {}
                 Err(_) => {
                     // QDR and FDR10 cannot be told apart, and the masks may lack a speed.
@@ -64,7 +73,6 @@ impl Walker<'_> {
                 }
             }
         }
-        Ok(())
     }
 
     /// Both ends of a cable run at the rate to which they trained together.
@@ -112,7 +120,7 @@ fn fdr10_matters(node: &Node, port: &Port, detail: Detail) -> bool {
         && device.is_some_and(|(vendor, device)| VendorPortInfo::is_known_to(vendor, device))
 }
 
-fn record_fdr10(port: &mut Port, info: &VendorPortInfo) {
+fn add_fdr10(port: &mut Port, info: &VendorPortInfo) {
     if info.fdr10_active && port.speed == Some(LinkSpeed::Qdr) {
         port.speed = Some(LinkSpeed::Fdr10);
     }

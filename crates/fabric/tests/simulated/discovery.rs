@@ -70,7 +70,7 @@ fn a_switch_that_drops_30_percent_is_read_in_full() {
     subnet[lossy].loss = 0.3;
     let mut client = client(subnet);
     assert_eq!(cables_found(&discover(&mut client)), built);
-    assert!(client.tally().lost > 5);
+    assert!(client.stats().lost > 5);
     assert!(client.transport.now() < Duration::from_secs(10));
 }
 

@@ -33,7 +33,7 @@ fn a_misbehaving_transport_changes_nothing_that_is_found() {
         };
         let mut client = client(Faulty::new(managed(), faults));
         assert_eq!(discover(&mut client), expected, "seed {seed}");
-        assert!(client.tally().ignored > 0 && client.tally().lost > 0);
+        assert!(client.stats().ignored > 0 && client.stats().lost > 0);
     }
 }
 
@@ -56,8 +56,8 @@ fn a_window_too_wide_for_the_switches_closes() {
     let faulty = Faulty::new(subnet, Faults { longest_burst: Some(8), ..Faults::default() });
     let mut client = Client::new(faulty, Settings { smp_window: 64, ..Settings::default() });
     assert_eq!(discover(&mut client), expected);
-    let tally = client.tally();
-    assert!(tally.lost * 8 < tally.sent, "{tally:?}");
+    let stats = client.stats();
+    assert!(stats.lost * 8 < stats.sent, "{stats:?}");
 }
 
 #[test]
@@ -75,14 +75,14 @@ fn a_silent_node_is_given_up() {
     let nowhere = DrPath::new(&[1, 99]).unwrap();
     let answers = client.ask((0..200).map(|n| (n, PortInfo::get(nowhere, PortNum(n))))).unwrap();
     assert!(answers.iter().all(|answer| answer.result == Err(Failure::Timeout)));
-    assert!(client.tally().sent < 20);
+    assert!(client.stats().sent < 20);
 }
 
 #[test]
 fn a_node_that_stays_busy_is_asked_slowly_and_not_for_ever() {
     let mut client = client(Faulty::new(managed(), Faults { busy: 1.0, ..Faults::default() }));
     assert_eq!(client.ask_one(NodeInfo::get(DrPath::HERE)).unwrap(), Err(Failure::Busy));
-    assert_eq!(client.tally().sent, 6);
+    assert_eq!(client.stats().sent, 6);
     assert!(client.transport.now() > Duration::from_millis(500));
 }
 
@@ -93,7 +93,7 @@ fn smps_go_by_lid_too_and_a_refusal_is_final() {
     let mut client = client(subnet);
     assert_eq!(client.ask_one(NodeInfo::get(leaf)).unwrap().unwrap().guid, guid);
     let refused = client.ask_one(PortInfo::get(leaf, PortNum(99))).unwrap();
-    assert_eq!((refused, client.tally().sent), (Err(Failure::Refused(Status::INVALID_VALUE)), 2));
+    assert_eq!((refused, client.stats().sent), (Err(Failure::Refused(Status::INVALID_VALUE)), 2));
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn a_set_whose_reply_is_lost_is_sent_once_and_reported() {
     subnet.count(port, Counter::LinkDowned, 7);
     let mut client = client(Faulty::new(subnet, Faults { lost_replies: 1.0, ..Faults::default() }));
     let cleared = client.ask_one(PortCounters::clear(lid, port.port, Counter::all())).unwrap();
-    assert_eq!((cleared, client.tally().sent), (Err(Failure::Unconfirmed), 1));
+    assert_eq!((cleared, client.stats().sent), (Err(Failure::Unconfirmed), 1));
 
     client.transport.faults = Faults::default();
     let after = client.ask_one(PortCounters::get(lid, port.port)).unwrap().unwrap();

@@ -7,6 +7,7 @@ mod counters;
 mod discovery;
 mod engine;
 mod nonsense;
+mod two_way;
 
 use std::collections::BTreeSet;
 

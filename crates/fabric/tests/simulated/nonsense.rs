@@ -24,17 +24,20 @@ impl<T: Transport, F: FnMut(&mut Mad)> Transport for Tampering<T, F> {
     }
 
     fn receive(&mut self, deadline: Duration) -> io::Result<Option<Arrival>> {
-        Ok(self.0.receive(deadline)?.map(|(Arrival::Reply(mut mad) | Arrival::Lost(mut mad))| {
-            self.1(&mut mad);
-            Arrival::Reply(mad)
-        }))
+        let arrival = self.0.receive(deadline)?;
+        let Some(Arrival::Reply(mut mad) | Arrival::Lost(mut mad)) = arrival else {
+            return Ok(arrival);
+        };
+        self.1(&mut mad);
+        Ok(Some(Arrival::Reply(mad)))
     }
 }
 
+/// Whether what is read, written onto zeros, reads the same; and onto itself, changes no bit.
 fn survives_a_round_trip<A: Attribute + PartialEq>(mad: &Mad) -> bool {
-    let (value, mut copy) = (mad.attribute::<A>(), mad.clone());
-    value.emit(copy.data_mut());
-    copy == *mad
+    let value = mad.attribute::<A>();
+    let on_zeros = Mad::new(&mad.header()).carrying(&value);
+    on_zeros.attribute::<A>() == value && mad.clone().carrying(&value) == *mad
 }
 
 #[test]
@@ -63,8 +66,9 @@ proptest! {
 
     #[test]
     fn any_bytes_decode_and_are_written_back_as_they_were(bytes: [u8; 256]) {
-        let mad = Mad(bytes);
-        prop_assert_eq!(mad.route().is_some(), mad.header().hop_count <= 63);
+        decode_all(&bytes);
+        let mad = Mad::from_bytes(&bytes);
+        prop_assert_eq!(mad.route().is_some(), mad.get::<DirectedHeader>().hop_count <= 63);
         prop_assert!(survives_a_round_trip::<NodeInfo>(&mad));
         prop_assert!(survives_a_round_trip::<SwitchInfo>(&mad));
         prop_assert!(survives_a_round_trip::<SmInfo>(&mad));
@@ -77,24 +81,31 @@ proptest! {
 
         let (port, mut blank) = (mad.attribute::<PortInfo>(), [0; 192]);
         port.emit(&mut blank);
-        prop_assert_eq!(&blank[..64], &bytes[64..128]);
+        prop_assert_eq!(&blank[..64], &mad.payload()[..64]);
         let speeds = port.enabled(&port).speeds | port.supported(&port).speeds;
         prop_assert!(port.has_extended_speeds() || speeds.iter().chain(port.speed(&port)).all(|s| s <= model::LinkSpeed::Qdr));
+    }
+
+    #[test]
+    fn a_message_of_any_length_decodes(bytes in prop::collection::vec(any::<u8>(), 0..600)) {
+        decode_all(&bytes);
+        let mad = Mad::from_bytes(&bytes);
+        prop_assert_eq!(mad.bytes(), &bytes[..]);
     }
 
     #[test]
     fn a_sweep_of_garbled_replies_ends_with_a_consistent_fabric(
         edits in prop::collection::vec(prop::option::weighted(0.3, (0..128_usize, any::<u8>())), 1..60),
     ) {
-        let mut edits = edits.into_iter().cycle();
-        let garble = move |mad: &mut Mad| edits.next().flatten().into_iter().for_each(|(at, byte)| mad.0[at] = byte);
+        // The first three replies, which lead to the first switch, are left whole.
+        let mut edits = [None; 3].into_iter().chain(edits.into_iter().cycle());
+        let garble = move |mad: &mut Mad| edits.next().flatten().into_iter().for_each(|(at, byte)| mad.bytes_mut()[at] = byte);
         let mut client = client(Tampering(managed(), garble));
-        if let Ok(fabric::Subnet { mut fabric, .. }) = fabric::discover(&mut client, Detail::Ports) {
-            let ports = fabric::counted_ports(&fabric);
-            for scope in [Scope::Errors, Scope::Everything] {
-                fabric::read_counters(&mut client, &mut fabric, &ports, scope, Some(Duration::from_secs(1))).unwrap();
-            }
-            prop_assert!(fabric.is_consistent());
+        let mut fabric = fabric::discover(&mut client, Detail::Ports).unwrap().fabric;
+        let ports = fabric::counted_ports(&fabric);
+        for scope in [Scope::Errors, Scope::Everything] {
+            fabric::read_counters(&mut client, &mut fabric, &ports, scope, Some(Duration::from_secs(1))).unwrap();
         }
+        prop_assert!(fabric.is_consistent() && fabric.nodes.len() > 1);
     }
 }

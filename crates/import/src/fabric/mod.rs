@@ -1,5 +1,6 @@
 //! What infiniband-diags prints about a subnet, and the files that configure one.
 
+pub mod ibdiag_conf;
 pub mod name_map;
 pub mod opensm_conf;
 

@@ -1,6 +1,7 @@
-//! Decides what to send and when. It does no I/O and reads no clock: events go in, actions come out.
+//! Decides what to send and when. It does no I/O and reads no clock: the caller owns the loop.
 
 mod queues;
+mod types;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -9,297 +10,327 @@ use std::time::Duration;
 use model::Lid;
 use rustc_hash::FxHashMap;
 
-use queues::{Queues, Ticket};
+use queues::{QueueId, Queues};
+pub use types::{Completion, Event, Failure, RequestId, Settings, Stats, Transmit};
 use window::Window;
 
-use crate::query::Request;
-use crate::wire::{Class, Header, Method, PERMISSIVE_LID, Status};
-use crate::{Address, Arrival, MKey, Mad, Target};
+use crate::request::Content;
+use crate::wire::{Class, Header, Method, PERMISSIVE_LID, SmpHeader, Status};
+use crate::{Address, Arrival, Mad, Request, RetryPolicy, Target};
 
-/// How long each attempt at a query waits, in timeouts: quick tries for loss, then patient ones for
-/// a slow node.
-const ATTEMPTS: [u32; 6] = [1, 1, 1, 1, 2, 4];
+/// A switch answers from one small processor, whatever the window.
+const SMPS_PER_NODE: usize = 2;
+const GENERAL_MADS_PER_NODE: usize = 4;
 
-/// A node that loses this many in a row is asked nothing more in that batch.
-const LOSSES_OF_A_DEAD_NODE: usize = 3 * ATTEMPTS.len();
+/// How often a request is sent to a node that says BUSY or redirects. Neither reply has an effect,
+/// so this holds for a Set too.
+const MAX_ATTEMPTS: usize = RetryPolicy::REPEAT.attempts();
 
-#[derive(Debug, Clone, Copy)]
-pub struct Settings {
-    /// SMPs in flight. They have no flow control, and switches drop bursts of them.
-    pub smp_window: usize,
-    /// Performance MADs in flight.
-    pub performance_window: usize,
-    /// How long the first attempt at a query waits.
-    pub timeout: Duration,
-    pub m_key: MKey,
-    pub follow_redirections: bool,
-}
-
-/// The SMP window and the timeout are those that OpenSM uses on every real fabric.
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            smp_window: 4,
-            performance_window: 64,
-            timeout: Duration::from_millis(200),
-            m_key: MKey::default(),
-            follow_redirections: true,
-        }
-    }
-}
-
-/// Why a query has no answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
-    /// No attempt at a Get was answered, or the query was not sent because its node is silent.
-    #[error("no answer")]
-    Timeout,
-    /// A Set was sent once and no reply came. It may have taken effect; read back to know.
-    #[error("no reply to a change, which may or may not have been made")]
-    Unconfirmed,
-    #[error("the node stayed busy")]
-    Busy,
-    #[error("a redirection that was not followed")]
-    Redirected,
-    #[error("refused with status {:#06x}", .0.0)]
-    Refused(Status),
-}
-
-/// Counts of MADs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Stats {
-    pub sent: u64,
-    pub lost: u64,
-    /// Late, duplicate and malformed replies.
-    pub ignored: u64,
-}
+/// When a node has lost this many in a row, all that waits for it fails without being sent.
+const LOSSES_OF_A_DEAD_NODE: usize = 3 * MAX_ATTEMPTS;
 
 struct Job {
-    request: Request,
+    id: RequestId,
+    content: Content,
     attempts: u8,
     /// When the first attempt that was lost had been sent.
-    lost_one_sent_at: Option<Duration>,
+    first_loss_sent_at: Option<Duration>,
 }
 
 struct Flight {
-    ticket: Ticket,
+    job: Job,
+    queue: QueueId,
     sent_at: Duration,
     deadline: Duration,
-    /// The node said BUSY. The query keeps its place in the window while it waits.
-    resting: bool,
+    /// The node said BUSY. The request keeps its place in the window while it waits.
+    is_paused: bool,
 }
 
-pub(crate) struct Outgoing {
-    pub to: Address,
-    pub mad: Mad,
-    pub timeout: Duration,
-}
-
-/// Works through one batch at a time, of SMPs or of performance MADs.
-pub(crate) struct Engine {
-    settings: Settings,
+/// SMPs and other MADs each have their own window, so that neither holds the other up.
+struct Lane {
     window: Window,
-    most_per_node: usize,
-    jobs: Vec<Job>,
-    queues: Queues,
+    queues: Queues<Job>,
+    in_flight: usize,
+}
+
+pub struct Engine {
+    settings: Settings,
+    /// Indexed by [`lane_of`].
+    lanes: [Lane; 2],
     /// By transaction id. Each attempt has its own, so a late reply matches nothing.
     flights: FxHashMap<u32, Flight>,
     deadlines: BTreeSet<(Duration, u32)>,
     last_transaction: u32,
-    finished: VecDeque<(Ticket, Result<Mad, Failure>)>,
+    next_id: RequestId,
+    replies: VecDeque<Transmit>,
+    events: VecDeque<Event>,
+    /// Where performance agents have asked to be addressed, by their nodes' LIDs.
     pub redirections: BTreeMap<Lid, Address>,
-    pub tally: Stats,
+    stats: Stats,
 }
 
 impl Engine {
-    pub fn new(settings: Settings, window: usize, most_per_node: usize) -> Self {
+    pub fn new(settings: Settings) -> Self {
+        let lane = |window, per_node| Lane {
+            window: Window::new(window),
+            queues: Queues::new(per_node),
+            in_flight: 0,
+        };
         Self {
             settings,
-            window: Window::new(window),
-            most_per_node,
-            jobs: Vec::new(),
-            queues: Queues::default(),
+            lanes: [
+                lane(settings.smp_window, SMPS_PER_NODE),
+                lane(settings.performance_window, GENERAL_MADS_PER_NODE),
+            ],
             flights: FxHashMap::default(),
             deadlines: BTreeSet::new(),
             last_transaction: 0,
-            finished: VecDeque::new(),
+            next_id: RequestId(0),
+            replies: VecDeque::new(),
+            events: VecDeque::new(),
             redirections: BTreeMap::new(),
-            tally: Stats::default(),
+            stats: Stats::default(),
         }
     }
 
-    pub fn configure(&mut self, settings: Settings, window: usize) {
-        (self.settings, self.window) = (settings, Window::new(window));
+    pub fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    pub fn configure(&mut self, settings: Settings) {
+        self.settings = settings;
+        self.lanes[0].window = Window::new(settings.smp_window);
+        self.lanes[1].window = Window::new(settings.performance_window);
         self.redirections.retain(|_, _| settings.follow_redirections);
     }
 
-    /// Takes on a batch, and forgets whatever was left of the last.
-    pub fn start(&mut self, requests: Vec<Request>) {
-        self.queues = Queues::new(requests.iter().map(|r| r.target), self.most_per_node);
-        let job = |request| Job { request, attempts: 0, lost_one_sent_at: None };
-        self.jobs = requests.into_iter().map(job).collect();
+    pub fn stats(&self) -> Stats {
+        self.stats
+    }
+
+    /// Queues a request. Those for one node are first sent in the order given.
+    pub fn submit(&mut self, request: impl Into<Request>) -> RequestId {
+        let (Request { target, content }, id) = (request.into(), self.next_id);
+        self.next_id.0 += 1;
+        let lane = &mut self.lanes[lane_of(&content.header)];
+        lane.queues.push(target, Job { id, content, attempts: 0, first_loss_sent_at: None });
+        id
+    }
+
+    /// Queues a MAD that expects no answer, such as one made by [`Mad::response`]. It goes before
+    /// every request, and takes no place in a window.
+    pub fn reply(&mut self, to: Address, mut mad: Mad) {
+        let header = mad.header();
+        let to = match header.class {
+            Class::Directed => Address::subnet_agent(PERMISSIVE_LID),
+            _ => to,
+        };
+        if header.class.is_smp() && header.is(Method::TrapRepress) {
+            mad.set(&SmpHeader { m_key: self.settings.m_key });
+        }
+        self.replies.push_back(Transmit { to, mad, timeout: Duration::ZERO });
+    }
+
+    /// Forgets every request. None of them is sent again or completed.
+    pub fn cancel_all(&mut self) {
+        for lane in &mut self.lanes {
+            lane.queues.clear();
+            lane.in_flight = 0;
+        }
         self.flights.clear();
         self.deadlines.clear();
-        self.finished.clear();
+        self.events.retain(|event| matches!(event, Event::Request(_)));
     }
 
-    pub fn next_to_send(&mut self, now: Duration) -> Option<Outgoing> {
-        if self.flights.len() >= self.window.size() {
-            return None;
+    /// Whether no request waits or is in flight.
+    pub fn is_idle(&self) -> bool {
+        self.lanes.iter().all(|lane| lane.queues.is_empty())
+    }
+
+    pub fn poll_transmit(&mut self, now: Duration) -> Option<Transmit> {
+        if let Some(reply) = self.replies.pop_front() {
+            return Some(reply);
         }
-        let ticket = self.queues.take()?;
-        let job = &mut self.jobs[ticket];
-        // A Set has one chance, so it gets the longest wait.
-        let attempt = match job.request.method {
-            Method::Set => ATTEMPTS.len() - 1,
-            _ => job.attempts.into(),
-        };
-        let timeout = self.settings.timeout * ATTEMPTS[attempt];
+        let has_room = |lane: &&mut Lane| lane.in_flight < lane.window.size();
+        let (lane, (queue, mut job)) = self.lanes.iter_mut().filter(has_room).find_map(|lane| {
+            let taken = lane.queues.take()?;
+            Some((lane, taken))
+        })?;
+        let target = lane.queues.target(queue);
+        let timeout = self.settings.timeout * job.content.retry.wait(job.attempts.into());
         job.attempts += 1;
-        let request = job.request;
-
-        self.tally.sent += 1;
+        self.stats.sent += 1;
         self.last_transaction = self.last_transaction.wrapping_add(1);
-        let flight = Flight { ticket, sent_at: now, deadline: now + timeout, resting: false };
+
+        let mad = job.content.encode(target, self.last_transaction, self.settings.m_key);
+        let to = match (*target, job.content.header.class) {
+            (Target::DrPath(_), _) => Address::subnet_agent(PERMISSIVE_LID),
+            (Target::Agent(address), _) => address,
+            (Target::Lid(lid), class) if class.is_smp() => Address::subnet_agent(lid),
+            (Target::Lid(lid), class) => {
+                let moved = self.redirections.get(&lid).filter(|_| class == Class::Performance);
+                moved.copied().unwrap_or(Address::general_agent(lid))
+            }
+        };
+        let flight = Flight { job, queue, sent_at: now, deadline: now + timeout, is_paused: false };
         self.add_flight(self.last_transaction, flight);
-        let mad = request.encode(self.last_transaction, self.settings.m_key);
-        Some(Outgoing { to: self.address_of(&request), mad, timeout })
+        Some(Transmit { to, mad, timeout })
     }
 
-    pub fn next_finished(&mut self) -> Option<(Ticket, Result<Mad, Failure>)> {
-        self.finished.pop_front()
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
     }
 
-    /// When [`Engine::expire`] next has work; `None` with nothing in flight.
-    pub fn deadline(&self) -> Option<Duration> {
+    /// When [`Engine::handle_timeout`] next has work; `None` with nothing in flight.
+    pub fn poll_at(&self) -> Option<Duration> {
         self.deadlines.first().map(|(deadline, _)| *deadline)
     }
 
-    pub fn expire(&mut self, now: Duration) {
+    pub fn handle_timeout(&mut self, now: Duration) {
         while let Some(&(_, transaction)) = self.deadlines.first().filter(|(at, _)| *at <= now) {
-            match self.remove_flight(transaction) {
-                Flight { ticket, resting: true, .. } => {
-                    self.queues.landed(ticket, false);
-                    self.retry(ticket, Failure::Busy);
-                }
-                flight => self.lose(&flight),
+            let flight = self.remove_flight(transaction);
+            if flight.is_paused {
+                self.queues(&flight).landed(flight.queue, false);
+                self.retry(flight, MAX_ATTEMPTS, Failure::Busy, now);
+            } else {
+                self.lose(flight, now);
             }
         }
     }
 
-    pub fn arrived(&mut self, arrival: Arrival, now: Duration) {
-        let (Arrival::Reply(mad) | Arrival::Lost(mad)) = &arrival;
+    pub fn handle_arrival(&mut self, arrival: Arrival, now: Duration) {
+        let (mad, is_lost) = match arrival {
+            Arrival::Request(incoming) => return self.events.push_back(Event::Request(incoming)),
+            Arrival::Reply(mad) => (mad, false),
+            Arrival::Lost(mad) => (mad, true),
+        };
         let header = mad.header();
-        let flight = self.flights.get(&header.transaction).filter(|flight| !flight.resting);
-        let request = flight.map(|flight| &self.jobs[flight.ticket].request);
-        match (request.filter(|request| header.class() == Some(request.class)), arrival) {
-            (Some(_), Arrival::Lost(_)) => {
+        let flight = self.flights.get(&header.transaction).filter(|flight| !flight.is_paused);
+        let request = flight.map(|flight| &flight.job.content.header);
+        match request.filter(|request| request.class == header.class) {
+            Some(_) if is_lost => {
                 let flight = self.remove_flight(header.transaction);
-                self.lose(&flight);
+                self.lose(flight, now);
             }
-            (Some(request), Arrival::Reply(mad)) if answers(&header, request) => {
-                self.take_reply(&header, mad, now);
-            }
-            (_, Arrival::Reply(_)) => self.tally.ignored += 1,
-            (None, Arrival::Lost(_)) => {}
+            Some(request) if answers(&header, request) => self.take_reply(&header, mad, now),
+            _ => self.stats.ignored += u64::from(!is_lost),
         }
     }
 
     fn take_reply(&mut self, header: &Header, mad: Mad, now: Duration) {
         let flight = self.remove_flight(header.transaction);
-        let (ticket, job) = (flight.ticket, &self.jobs[flight.ticket]);
+        let lane = &mut self.lanes[lane_of(header)];
         // Only a loss that a later attempt makes good is a sign of overload. A dead node loses all,
         // and must not slow the sweep of the living.
-        match job.lost_one_sent_at {
-            Some(sent_at) => self.window.dropped(sent_at, now),
-            None => self.window.answered(),
+        match flight.job.first_loss_sent_at {
+            Some(sent_at) => lane.window.dropped(sent_at, now),
+            None => lane.window.answered(),
         }
         if header.status == Status::BUSY {
-            let rest = self.settings.timeout * u32::from(job.attempts) / 4;
-            let resting = Flight { deadline: now + rest, resting: true, ..flight };
-            return self.add_flight(header.transaction, resting);
+            let deadline = now + self.settings.timeout * u32::from(flight.job.attempts) / 4;
+            return self
+                .add_flight(header.transaction, Flight { deadline, is_paused: true, ..flight });
         }
-        self.queues.landed(ticket, false);
+        lane.queues.landed(flight.queue, false);
         match header.status {
-            Status::OK => self.finished.push_back((ticket, Ok(mad))),
-            Status::REDIRECT => self.redirect(ticket, &mad),
-            status => self.finished.push_back((ticket, Err(Failure::Refused(status)))),
+            Status::OK => self.complete(&flight, Ok(mad), now),
+            Status::REDIRECT => self.redirect(flight, &mad, now),
+            status => self.complete(&flight, Err(Failure::Refused(status)), now),
         }
     }
 
-    fn redirect(&mut self, ticket: Ticket, reply: &Mad) {
-        let to = Address::redirected(&reply.attribute());
-        match (redirectable(&self.jobs[ticket].request), to) {
+    fn redirect(&mut self, flight: Flight, reply: &Mad, now: Duration) {
+        match (self.redirectable(&flight), Address::redirected(&reply.attribute())) {
             (Some(lid), Some(to)) if self.settings.follow_redirections => {
                 self.redirections.insert(lid, to);
-                self.retry(ticket, Failure::Redirected);
+                self.retry(flight, MAX_ATTEMPTS, Failure::Redirected, now);
             }
-            _ => self.finished.push_back((ticket, Err(Failure::Redirected))),
+            _ => self.complete(&flight, Err(Failure::Redirected), now),
         }
     }
 
-    fn lose(&mut self, &Flight { ticket, sent_at, .. }: &Flight) {
-        self.tally.lost += 1;
-        let losses = self.queues.landed(ticket, true);
-        let job = &mut self.jobs[ticket];
-        job.lost_one_sent_at.get_or_insert(sent_at);
+    fn lose(&mut self, mut flight: Flight, now: Duration) {
+        self.stats.lost += 1;
+        let losses = self.queues(&flight).landed(flight.queue, true);
+        flight.job.first_loss_sent_at.get_or_insert(flight.sent_at);
         // The agent may have moved since it redirected us; its node will say where to.
-        if let Some(lid) = redirectable(&job.request).filter(|_| losses >= ATTEMPTS.len() / 2) {
+        if let Some(lid) = self.redirectable(&flight).filter(|_| losses >= MAX_ATTEMPTS / 2) {
             self.redirections.remove(&lid);
         }
-        match job.request.method {
-            Method::Set => self.finished.push_back((ticket, Err(Failure::Unconfirmed))),
-            _ => self.retry(ticket, Failure::Timeout),
-        }
+        let mut attempts = flight.job.content.retry.attempts();
         if losses >= LOSSES_OF_A_DEAD_NODE {
-            let abandoned = self.queues.abandon_node(ticket).into_iter();
-            self.finished.extend(abandoned.map(|ticket| (ticket, Err(Failure::Timeout))));
-        }
-    }
-
-    fn retry(&mut self, ticket: Ticket, or_else: Failure) {
-        if usize::from(self.jobs[ticket].attempts) < ATTEMPTS.len() {
-            self.queues.put_back(ticket);
-        } else {
-            self.finished.push_back((ticket, Err(or_else)));
-        }
-    }
-
-    fn address_of(&self, request: &Request) -> Address {
-        match (request.target, request.class) {
-            (Target::DrPath(_), _) => Address::subnet_agent(PERMISSIVE_LID),
-            (Target::Lid(lid), Class::Performance) => {
-                self.redirections.get(&lid).copied().unwrap_or(Address::general_agent(lid))
+            attempts = 0;
+            for job in self.queues(&flight).abandon(flight.queue) {
+                let result = Err(job.unanswered());
+                self.events.push_back(Event::Completed(Completion { id: job.id, result, at: now }));
             }
-            (Target::Lid(lid), _) => Address::subnet_agent(lid),
         }
+        let failure = flight.job.unanswered();
+        self.retry(flight, attempts, failure, now);
+    }
+
+    fn retry(&mut self, flight: Flight, attempts: usize, or_else: Failure, now: Duration) {
+        if usize::from(flight.job.attempts) < attempts {
+            self.queues(&flight).put_back(flight.queue, flight.job);
+        } else if flight.job.first_loss_sent_at.is_some() && flight.job.is_set() {
+            self.complete(&flight, Err(Failure::Unconfirmed), now);
+        } else {
+            self.complete(&flight, Err(or_else), now);
+        }
+    }
+
+    fn complete(&mut self, flight: &Flight, result: Result<Mad, Failure>, at: Duration) {
+        self.queues(flight).release_if_idle(flight.queue);
+        self.events.push_back(Event::Completed(Completion { id: flight.job.id, result, at }));
+    }
+
+    fn redirectable(&mut self, flight: &Flight) -> Option<Lid> {
+        match (self.queues(flight).target(flight.queue), flight.job.content.header.class) {
+            (Target::Lid(lid), Class::Performance) => Some(*lid),
+            _ => None,
+        }
+    }
+
+    fn queues(&mut self, flight: &Flight) -> &mut Queues<Job> {
+        &mut self.lanes[lane_of(&flight.job.content.header)].queues
     }
 
     fn add_flight(&mut self, transaction: u32, flight: Flight) {
+        self.lanes[lane_of(&flight.job.content.header)].in_flight += 1;
         self.deadlines.insert((flight.deadline, transaction));
         self.flights.insert(transaction, flight);
     }
 
     fn remove_flight(&mut self, transaction: u32) -> Flight {
         let flight = self.flights.remove(&transaction).expect("callers name a flight they found");
+        self.lanes[lane_of(&flight.job.content.header)].in_flight -= 1;
         self.deadlines.remove(&(flight.deadline, transaction));
         flight
     }
 }
 
-/// Whether a reply is about what was asked. One that gives no value need not say what it is about,
-/// and a node may clear the flag in a modifier's top bit.
-fn answers(reply: &Header, request: &Request) -> bool {
-    let same_subject =
-        reply.attribute == request.attribute && reply.modifier << 1 == request.modifier << 1;
-    reply.base_version == 1
-        && reply.is(Method::Response)
-        && (same_subject || reply.status != Status::OK)
+impl Job {
+    fn is_set(&self) -> bool {
+        self.content.header.is(Method::Set)
+    }
+
+    fn unanswered(&self) -> Failure {
+        let may_have_acted = self.is_set() && self.first_loss_sent_at.is_some();
+        if may_have_acted { Failure::Unconfirmed } else { Failure::Timeout }
+    }
 }
 
-fn redirectable(request: &Request) -> Option<Lid> {
-    match (request.target, request.class) {
-        (Target::Lid(lid), Class::Performance) => Some(lid),
-        _ => None,
-    }
+fn lane_of(header: &Header) -> usize {
+    usize::from(!header.class.is_smp())
+}
+
+/// Whether a reply is about what was asked. One that gives no value need not say what it is about,
+/// and a node may clear the flag in a modifier's top bit.
+fn answers(reply: &Header, request: &Header) -> bool {
+    // The SA answers a MultiPathRecord with PathRecords, and need not repeat a modifier.
+    let same_subject = request.class == Class::Administration
+        || (reply.attribute == request.attribute && reply.modifier << 1 == request.modifier << 1);
+    reply.base_version == 1
+        && reply.method == request.method.response()
+        && (same_subject || reply.status != Status::OK)
 }

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 pub struct Window {
     size: usize,
-    most: usize,
+    limit: usize,
     answers_at_this_size: usize,
     halved_at: Option<Duration>,
 }
 
 impl Window {
-    pub fn new(most: usize) -> Self {
-        let most = most.max(1);
-        Self { size: most, most, answers_at_this_size: 0, halved_at: None }
+    pub fn new(limit: usize) -> Self {
+        let limit = limit.max(1);
+        Self { size: limit, limit, answers_at_this_size: 0, halved_at: None }
     }
 
     pub fn size(&self) -> usize {
@@ -35,7 +35,7 @@ impl Window {
     }
 
     fn resize(&mut self, size: usize) {
-        self.size = size.clamp(1, self.most);
+        self.size = size.clamp(1, self.limit);
         self.answers_at_this_size = 0;
     }
 }

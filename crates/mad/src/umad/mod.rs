@@ -1,90 +1,82 @@
 //! The transport to a real subnet, or to ibsim, through libibumad.
 
+mod choice;
 mod library;
 
-use std::ffi::{CString, c_int};
+use std::ffi::c_int;
 use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
+use model::Lid;
 use zerocopy::FromZeros;
 
-use library::{Envelope, Library, LocalPort};
+pub use choice::OpenError;
+use choice::{LocalPort, choose};
+use library::{Buffer, Envelope, Issm, Library};
 
 use crate::wire::Class;
-use crate::{Address, Arrival, Mad, Transport};
+use crate::{Address, Arrival, Incoming, Mad, Registration, Transport};
 
 const LIBRARY: &str = "libibumad.so.3";
 
-/// Why the subnet cannot be reached, and what to do about it.
-#[derive(Debug, thiserror::Error)]
-pub enum OpenError {
-    #[error(
-        "cannot load {LIBRARY} ({0}). Install it: the package is libibumad3 on Debian, Ubuntu and \
-         SUSE, and libibumad on Red Hat"
-    )]
-    NoLibrary(String),
-    #[error(
-        "this machine has no InfiniBand port. Run this on a host of the fabric, give it a saved \
-         file, or try --demo"
-    )]
-    NoPort,
-    #[error("this machine has no usable InfiniBand port {0}. `ibstat` lists those for -C and -P")]
-    NoSuchPort(String),
-    #[error(
-        "{0} is an Ethernet port, and RoCE has no subnet to query. If there is an InfiniBand port, \
-         choose it with -C and -P"
-    )]
-    Ethernet(String),
-    #[error("{0} is down. Check its cable, or choose another port with -C and -P")]
-    Down(String),
-    #[error(
-        "no permission to send MADs through {0}. Run as root, or get access to its \
-         /dev/infiniband/umad device"
-    )]
-    NoPermission(String),
-    #[error(
-        "{0} has no /dev/infiniband/umad device. Run `modprobe ib_umad`; in a container, pass \
-         /dev/infiniband in"
-    )]
-    NoDevice(String),
-    #[error(
-        "{0} does not take management queries ({1}), as is usual for a virtual function. Run this \
-         on the hypervisor, or choose another port with -C and -P"
-    )]
-    NoAgent(String, io::Error),
-    #[error("cannot open {0}: {1}")]
-    Other(String, io::Error),
-}
+/// ibsim counts a wait in microseconds, in 32 bits.
+const LONGEST_POLL: Duration = Duration::from_secs(60);
 
 pub struct Umad {
     library: Library,
     port: LocalPort,
     descriptor: c_int,
     agents: Vec<(Class, c_int)>,
+    issm: Option<Issm>,
+    buffer: Buffer,
     opened: Instant,
 }
 
 impl Umad {
-    /// Opens a port. What is not given is chosen as infiniband-diags do: the first that is active.
+    /// Opens a port for queries. What is not given is chosen as infiniband-diags choose it.
     pub fn open(adapter: Option<&str>, port: Option<u8>) -> Result<Self, OpenError> {
+        Self::open_for(adapter, port, Registration::REQUESTER)
+    }
+
+    pub fn open_for(
+        adapter: Option<&str>,
+        port: Option<u8>,
+        classes: &[Registration],
+    ) -> Result<Self, OpenError> {
         let library = load(LIBRARY)?;
-        let port = choose(&library, adapter, port)?;
-        let name = name_of(&port);
-        let adapter = CString::new(&*port.adapter).expect("it came from a C string");
-        let descriptor =
-            library.open(&adapter, port.number).map_err(|error| why_not_open(&name, error))?;
-        let mut umad =
-            Self { library, port, descriptor, agents: Vec::new(), opened: Instant::now() };
-        for class in Class::ALL {
-            let agent = umad.library.register(descriptor, class as u8);
-            umad.agents.push((class, agent.map_err(|e| OpenError::NoAgent(name.clone(), e))?));
+        let port = choose(library.ports(), adapter, port)?;
+        let descriptor = library.open(&port).map_err(|error| why_not_open(&port.name(), error))?;
+        let (agents, buffer, opened) = (Vec::new(), Buffer::default(), Instant::now());
+        let mut umad = Self { library, port, descriptor, agents, issm: None, buffer, opened };
+        for registration in classes {
+            let agent = umad.library.register(descriptor, registration).map_err(|error| {
+                // The kernel gives a method to one program only.
+                let is_taken = error.kind() == ErrorKind::InvalidInput;
+                if is_taken && !registration.methods.is_empty() {
+                    OpenError::ManagerRuns(umad.port_name())
+                } else {
+                    OpenError::NoAgent(umad.port_name(), error)
+                }
+            })?;
+            umad.agents.push((registration.class, agent));
         }
         Ok(umad)
     }
 
+    /// Sets the port's IsSM until this is dropped. Requests come from then on, so the port must
+    /// have been opened for [`Registration::SUBNET_MANAGER`].
+    pub fn claim_as_manager(&mut self) -> Result<(), OpenError> {
+        let issm = self.library.open_issm(&self.port).map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock => OpenError::ManagerRuns(self.port_name()),
+            _ => why_not_open(&self.port_name(), error),
+        })?;
+        self.issm = Some(issm);
+        Ok(())
+    }
+
     /// Such as `mlx5_0:1`.
     pub fn port_name(&self) -> String {
-        name_of(&self.port)
+        self.port.name()
     }
 
     fn envelope(&self, to: &Address) -> Envelope {
@@ -93,7 +85,8 @@ impl Umad {
         envelope.qp = to.qp.into();
         envelope.q_key = to.q_key.into();
         envelope.service_level = to.service_level;
-        envelope.p_key_index = p_key_index(&self.port.p_keys, to.p_key);
+        envelope.p_key_index =
+            to.p_key_index.unwrap_or_else(|| p_key_index(&self.port.p_keys, to.p_key));
         if let Some(gid) = to.gid {
             envelope.has_gid = 1;
             envelope.gid = gid;
@@ -103,6 +96,36 @@ impl Umad {
         }
         envelope
     }
+
+    fn sender(&self, envelope: &Envelope, class: Class) -> Address {
+        let lid = Lid(envelope.lid.get());
+        if class.is_smp() {
+            return Address::subnet_agent(lid);
+        }
+        let usual = Address::general_agent(lid);
+        let p_key = self.port.p_keys.get(usize::from(envelope.p_key_index));
+        Address {
+            qp: envelope.qp.get(),
+            service_level: envelope.service_level,
+            p_key: p_key.copied().unwrap_or(usual.p_key),
+            p_key_index: Some(envelope.p_key_index),
+            gid: (envelope.has_gid != 0).then_some(envelope.gid),
+            traffic_class: envelope.traffic_class,
+            flow_label: envelope.flow_label.get(),
+            ..usual
+        }
+    }
+
+    fn arrival(&self, envelope: &Envelope, mad: Mad) -> Arrival {
+        let header = mad.header();
+        if envelope.status != 0 {
+            Arrival::Lost(mad)
+        } else if header.method.is_response() {
+            Arrival::Reply(mad)
+        } else {
+            Arrival::Request(Incoming { from: self.sender(envelope, header.class), mad })
+        }
+    }
 }
 
 impl Transport for Umad {
@@ -111,18 +134,22 @@ impl Transport for Umad {
     }
 
     fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {
-        let class = mad.header().class();
-        let agent = self.agents.iter().find(|(registered, _)| Some(*registered) == class);
-        let (_, agent) = agent.ok_or(ErrorKind::Unsupported)?;
-        self.library.send((self.descriptor, *agent), self.envelope(to), mad, milliseconds(timeout))
+        let header = mad.header();
+        let agent = self.agents.iter().find(|(class, _)| *class == header.class);
+        let agent = (self.descriptor, agent.ok_or(ErrorKind::Unsupported)?.1);
+        let timeout_ms = if timeout.is_zero() { 0 } else { milliseconds(timeout) };
+        match self.library.send(agent, &self.envelope(to), mad, timeout_ms, &mut self.buffer) {
+            // The kernel refuses a reply while an earlier one to the same request is under way.
+            Err(error) if error.kind() == ErrorKind::InvalidInput && timeout.is_zero() => Ok(()),
+            result => result,
+        }
     }
 
     fn receive(&mut self, deadline: Duration) -> io::Result<Option<Arrival>> {
         loop {
-            let left = milliseconds(deadline.saturating_sub(self.now()));
-            match self.library.receive(self.descriptor, left) {
-                Ok((0, mad)) => return Ok(Some(Arrival::Reply(mad))),
-                Ok((_, mad)) => return Ok(Some(Arrival::Lost(mad))),
+            let left = deadline.saturating_sub(self.now()).min(LONGEST_POLL);
+            match self.library.receive(self.descriptor, milliseconds(left), &mut self.buffer) {
+                Ok((envelope, mad)) => return Ok(Some(self.arrival(&envelope, mad))),
                 Err(error) if !is_nothing_yet(&error) => return Err(error),
                 Err(_) if self.now() >= deadline => return Ok(None),
                 Err(_) => {}
@@ -133,6 +160,8 @@ impl Transport for Umad {
 
 impl Drop for Umad {
     fn drop(&mut self) {
+        // IsSM goes first, so that no request comes to a closed port.
+        self.issm = None;
         self.library.close(self.descriptor);
     }
 }
@@ -141,36 +170,12 @@ fn load(name: &str) -> Result<Library, OpenError> {
     Library::load(name).map_err(|error| OpenError::NoLibrary(error.to_string()))
 }
 
-fn choose(
-    library: &Library,
-    adapter: Option<&str>,
-    port: Option<u8>,
-) -> Result<LocalPort, OpenError> {
-    let missing = || match (adapter, port) {
-        (None, None) => OpenError::NoPort,
-        (Some(adapter), None) => OpenError::NoSuchPort(format!("on {adapter}")),
-        (None, Some(port)) => OpenError::NoSuchPort(format!("numbered {port}")),
-        (Some(adapter), Some(port)) => OpenError::NoSuchPort(format!("{adapter}:{port}")),
-    };
-    let adapter = adapter.map(CString::new).transpose().map_err(|_| missing())?;
-    match library.port(adapter.as_deref(), port.unwrap_or(0)).ok_or_else(missing)? {
-        port if port.is_ethernet => Err(OpenError::Ethernet(name_of(&port))),
-        // Port 0 is a switch's own, which has no cable.
-        port if port.is_down && port.number != 0 => Err(OpenError::Down(name_of(&port))),
-        port => Ok(port),
-    }
-}
-
 fn why_not_open(port: &str, error: io::Error) -> OpenError {
     match error.raw_os_error() {
         Some(libc::EACCES | libc::EPERM) => OpenError::NoPermission(port.into()),
         Some(libc::ENOENT | libc::EOPNOTSUPP | libc::EINVAL) => OpenError::NoDevice(port.into()),
         _ => OpenError::Other(port.into(), error),
     }
-}
-
-fn name_of(port: &LocalPort) -> String {
-    format!("{}:{}", port.adapter, port.number)
 }
 
 /// The key's place in the port's table: as a full member if possible, else as a limited one.

@@ -19,6 +19,7 @@ layout! {
         has_extended: bool = 22, 1;
         has_all_ports: bool = 23, 1;
         has_extended_errors: bool = 57, 1;
+        response_time: u8 = 59, 5;
         redirect_gid: [u8; 16] = 64, 128;
         redirect_traffic_class: u8 = 192, 8;
         redirect_service_level: u8 = 200, 4;
@@ -157,5 +158,68 @@ impl<const WIDE: bool> Attribute for CounterAttribute<WIDE> {
             value.write(data, first, Self::bits(counter));
             self.selected.contains(counter).write(data, select, 1);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::golden::assert_golden;
+    use super::*;
+
+    #[test]
+    fn golden_bytes() {
+        assert_golden(
+            "0101 1300 0000 0012",
+            ClassPortInfo {
+                base_version: 1,
+                class_version: 1,
+                has_xmit_wait: true,
+                has_extended: true,
+                has_all_ports: true,
+                response_time: 18,
+                ..ClassPortInfo::default()
+            },
+        );
+
+        let (port, selected) = (PortNum(2), EnumSet::empty());
+        let values = [
+            (SymbolErrors, 1),
+            (LinkErrorRecovery, 2),
+            (LinkDowned, 3),
+            (RcvErrors, 4),
+            (RcvRemotePhysicalErrors, 5),
+            (RcvSwitchRelayErrors, 6),
+            (XmitDiscards, 7),
+            (XmitConstraintErrors, 8),
+            (RcvConstraintErrors, 9),
+            (LinkIntegrityErrors, 10),
+            (BufferOverruns, 11),
+            (Vl15Dropped, 12),
+            (XmitData, 1872),
+            (RcvData, 1872),
+            (XmitPackets, 26),
+            (RcvPackets, 26),
+            (XmitWait, 13),
+        ];
+        assert_golden(
+            "0002 0000 0001 0203 0004 0005 0006 0007 0809 00ab 0000 000c 0000 0750 0000 0750
+             0000 001a 0000 001a 0000 000d",
+            PortCounters { port, selected, values: values.into_iter().collect() },
+        );
+
+        let values = [
+            (XmitData, 105),
+            (RcvData, 106),
+            (XmitPackets, 26),
+            (RcvPackets, 26),
+            (UnicastXmitPackets, 101),
+            (UnicastRcvPackets, 102),
+            (MulticastXmitPackets, 103),
+        ];
+        assert_golden(
+            "0002 0000 0000 0000 0000 0000 0000 0069 0000 0000 0000 006a 0000 0000 0000 001a
+             0000 0000 0000 001a 0000 0000 0000 0065 0000 0000 0000 0066 0000 0000 0000 0067",
+            PortCountersExtended { port, selected, values: values.into_iter().collect() },
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! The way to a node that needs no LID: the port by which to leave each node.
+//! A directed route, which needs no LID: the port by which to leave each node.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};

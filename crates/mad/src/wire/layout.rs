@@ -16,19 +16,21 @@ macro_rules! layout {
             $($(#[$about])* pub $field: $type,)+
         }
 
-        impl $name {
-            pub(super) fn read(bytes: &[u8]) -> Self {
+        impl super::layout::Record for $name {
+            #[inline]
+            fn read(bytes: &[u8]) -> Self {
                 Self { $($field: super::layout::Field::read(bytes, $first, $bits),)+ }
             }
 
-            pub(super) fn write(&self, bytes: &mut [u8]) {
+            #[inline]
+            fn write(&self, bytes: &mut [u8]) {
                 $(super::layout::Field::write(self.$field, bytes, $first, $bits);)+
             }
         }
 
         impl Default for $name {
             fn default() -> Self {
-                Self::read(&[0; 64])
+                super::layout::Record::read(&[0; 256])
             }
         }
 
@@ -36,14 +38,22 @@ macro_rules! layout {
             const ID: u16 = $id;
 
             fn parse(data: &super::Data) -> Self {
-                Self::read(data)
+                super::layout::Record::read(data)
             }
 
             fn emit(&self, data: &mut super::Data) {
-                self.write(data);
+                super::layout::Record::write(self, data);
             }
         })?
     };
+}
+
+/// Fields at fixed places in some bytes.
+pub trait Record: Sized {
+    fn read(bytes: &[u8]) -> Self;
+
+    /// Bits that belong to no field are left as they are.
+    fn write(&self, bytes: &mut [u8]);
 }
 
 pub(super) trait Field: Copy {
@@ -108,36 +118,44 @@ numbers! {
     Lid: |n| Lid(n as u16), |lid: Lid| lid.0.into();
     PortNum: |n| PortNum(n as u8), |port: PortNum| port.0.into();
     super::MKey: super::MKey::new, super::MKey::reveal;
+    super::SmKey: super::SmKey::new, super::SmKey::reveal;
+    super::Class: |n| super::Class::from(n as u8), |class| u8::from(class).into();
+    super::Method: |n| super::Method::from(n as u8), |method| u8::from(method).into();
     super::Status: |n| super::Status(n as u16), |status: super::Status| status.0.into();
 }
 
-impl<const N: usize> Field for [u8; N] {
-    fn read(bytes: &[u8], first: usize, _: usize) -> Self {
-        std::array::from_fn(|n| bytes[first / 8 + n])
+/// The elements share the bits equally.
+impl<T: Field, const N: usize> Field for [T; N] {
+    #[inline]
+    fn read(bytes: &[u8], first: usize, bits: usize) -> Self {
+        std::array::from_fn(|n| T::read(bytes, first + n * (bits / N), bits / N))
     }
 
-    fn write(self, bytes: &mut [u8], first: usize, _: usize) {
-        bytes[first / 8..][..N].copy_from_slice(&self);
+    #[inline]
+    fn write(self, bytes: &mut [u8], first: usize, bits: usize) {
+        for (n, element) in self.into_iter().enumerate() {
+            element.write(bytes, first + n * (bits / N), bits / N);
+        }
     }
 }
 
 /// An attribute's bytes, which may hold a key and so are never shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Hidden(pub(crate) [u8; 64]);
+pub struct Hidden<const N: usize = 64>(pub [u8; N]);
 
-impl fmt::Debug for Hidden {
+impl<const N: usize> fmt::Debug for Hidden<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("(hidden)")
     }
 }
 
-impl Field for Hidden {
-    fn read(bytes: &[u8], first: usize, bits: usize) -> Self {
-        Self(Field::read(bytes, first, bits))
+impl<const N: usize> Field for Hidden<N> {
+    fn read(bytes: &[u8], first: usize, _: usize) -> Self {
+        Self(bytes[first / 8..][..N].try_into().expect("the slice has that length"))
     }
 
-    fn write(self, bytes: &mut [u8], first: usize, bits: usize) {
-        self.0.write(bytes, first, bits);
+    fn write(self, bytes: &mut [u8], first: usize, _: usize) {
+        bytes[first / 8..][..N].copy_from_slice(&self.0);
     }
 }
 

@@ -1,7 +1,7 @@
 //! What SMPs tell of a whole node.
 
 use model::fabric::NodeKind;
-use model::{Guid, Lid, PortNum, Text};
+use model::{Guid, PortNum, Text};
 
 layout! {
     pub struct NodeDescription = 0x0010 {
@@ -31,7 +31,10 @@ layout! {
         system_guid: Guid = 32, 64;
         guid: Guid = 96, 64;
         port_guid: Guid = 160, 64;
+        /// PartitionCap: how many P_Keys a port that has a LID has room for.
+        partition_capacity: u16 = 224, 16;
         device_id: u16 = 240, 16;
+        revision: u32 = 256, 32;
         /// The port by which the query came in.
         local_port: PortNum = 288, 8;
         vendor_id: u32 = 296, 24;
@@ -52,49 +55,29 @@ impl NodeInfo {
     }
 }
 
-layout! {
-    pub struct SwitchInfo = 0x0012 {
-        /// How many LIDs the linear forwarding table has room for.
-        forwarding_capacity: u16 = 0, 16;
-        /// The highest LID that it forwards.
-        forwarding_top: Lid = 48, 16;
-        enhanced_port0: bool = 132, 1;
+#[cfg(test)]
+mod tests {
+    use super::super::golden::assert_golden;
+    use super::*;
+
+    #[test]
+    fn golden_bytes() {
+        assert_golden("4831 206d 6c78 355f 30", NodeDescription::new("H1 mlx5_0"));
+        assert_golden(
+            "0101 0101 0002 c903 0000 0002 0002 c903 0000 0002 0002 c903 0000 0003 0040 101b
+             0000 00a1 0100 02c9",
+            NodeInfo {
+                port_count: 1,
+                system_guid: Guid(0x0002_c903_0000_0002),
+                guid: Guid(0x0002_c903_0000_0002),
+                port_guid: Guid(0x0002_c903_0000_0003),
+                partition_capacity: 64,
+                device_id: 0x101b,
+                revision: 0xa1,
+                local_port: PortNum(1),
+                vendor_id: 0x2c9,
+                ..NodeInfo::of_kind(NodeKind::Ca)
+            },
+        );
     }
-}
-
-layout! {
-    /// One block of a switch's LinearForwardingTable.
-    pub struct ForwardingBlock = 0x0019 {
-        ports: [u8; 64] = 0, 512;
-    }
-}
-
-impl ForwardingBlock {
-    pub const LIDS: u16 = 64;
-    pub const NO_ROUTE: u8 = 0xff;
-
-    /// The number of the block that holds `lid`.
-    pub fn number_for(lid: Lid) -> u16 {
-        lid.0 / Self::LIDS
-    }
-
-    /// The port by which `lid` leaves, if this is its block.
-    pub fn port_for(&self, lid: Lid) -> Option<PortNum> {
-        let port = self.ports[usize::from(lid.0 % Self::LIDS)];
-        (port != Self::NO_ROUTE).then_some(PortNum(port))
-    }
-}
-
-layout! {
-    /// The SM_Key, at bit 64, is left unread.
-    pub struct SmInfo = 0x0020 {
-        guid: Guid = 0, 64;
-        priority: u8 = 160, 4;
-        state: u8 = 164, 4;
-    }
-}
-
-impl SmInfo {
-    pub const STANDBY: u8 = 2;
-    pub const MASTER: u8 = 3;
 }

@@ -12,9 +12,12 @@ layout! {
         /// All that was read, so that a Set gives back the fields not named here as they were.
         as_read: Hidden = 0, 512;
         m_key: MKey = 0, 64;
+        gid_prefix: u64 = 64, 64;
         lid: Lid = 128, 16;
         sm_lid: Lid = 144, 16;
         capabilities: u32 = 160, 32;
+        diag_code: u16 = 192, 16;
+        m_key_lease_period: u16 = 208, 16;
         local_port: PortNum = 224, 8;
         width_enabled: u8 = 232, 8;
         width_supported: u8 = 240, 8;
@@ -28,11 +31,36 @@ layout! {
         speed_active: u8 = 280, 4;
         speed_enabled: u8 = 284, 4;
         neighbor_mtu: u8 = 288, 4;
+        sm_service_level: u8 = 292, 4;
+        vl_capability: u8 = 296, 4;
+        init_type: u8 = 300, 4;
+        vl_high_limit: u8 = 304, 8;
+        vl_arbitration_high_capacity: u8 = 312, 8;
+        vl_arbitration_low_capacity: u8 = 320, 8;
+        init_type_reply: u8 = 328, 4;
         mtu_capability: u8 = 332, 4;
+        vl_stall_count: u8 = 336, 3;
+        hoq_life: u8 = 339, 5;
+        operational_vls: u8 = 344, 4;
+        enforces_partitions_inbound: bool = 348, 1;
+        enforces_partitions_outbound: bool = 349, 1;
+        filters_raw_inbound: bool = 350, 1;
+        filters_raw_outbound: bool = 351, 1;
+        m_key_violations: u16 = 352, 16;
+        p_key_violations: u16 = 368, 16;
+        q_key_violations: u16 = 384, 16;
+        guid_capacity: u8 = 400, 8;
         client_reregister: bool = 408, 1;
+        multicast_trap_suppression: u8 = 409, 2;
+        subnet_timeout: u8 = 411, 5;
+        response_time: u8 = 419, 5;
+        local_physical_errors: u8 = 424, 4;
+        overrun_errors: u8 = 428, 4;
+        max_credit_hint: u16 = 432, 16;
         extended2_active: u8 = 449, 2;
         extended2_supported: u8 = 451, 2;
         extended2_enabled: u8 = 453, 3;
+        round_trip_latency: u32 = 456, 24;
         capabilities2: u16 = 480, 16;
         extended_active: u8 = 496, 4;
         extended_supported: u8 = 500, 4;
@@ -42,6 +70,8 @@ layout! {
 
 impl PortInfo {
     pub const IS_SM: u32 = 1 << 1;
+    /// The port has no SMI, as a virtual function has none.
+    pub const IS_SM_DISABLED: u32 = 1 << 10;
     pub const HAS_EXTENDED_SPEEDS: u32 = 1 << 14;
     pub const HAS_CAPABILITIES2: u32 = 1 << 15;
     /// In `capabilities2`.
@@ -167,5 +197,62 @@ impl VendorPortInfo {
             0x1b33 | 0x1b40 | 0x1b41 | 0x1b60 | 0x1b61 | 0x1b73 | 0x1b83 | 0x1b93 | 0x1b94
         ) || matches!(device_id, 0x1bb4 | 0x1bb5 | 0x1bc4..=0x1bc6);
         switch || adapter || (vendor_id == BULL && (bull_switch || bull_adapter))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::golden::assert_golden;
+    use super::*;
+
+    #[test]
+    fn golden_bytes() {
+        use {LinkSpeed::*, LinkWidth::*};
+        let port = PortInfo {
+            gid_prefix: 0xfe80 << 48,
+            lid: Lid(5),
+            sm_lid: Lid(1),
+            capabilities: 0x50c048,
+            m_key_lease_period: 4089,
+            local_port: PortNum(1),
+            width_enabled: LinkBits::WIDTH.bits(X1 | X4),
+            width_supported: LinkBits::WIDTH.bits(X1 | X2 | X4 | X8 | X12),
+            width_active: LinkBits::WIDTH.bits(X4),
+            speed_supported: LinkBits::BASE.bits(Sdr | Ddr | Qdr),
+            state: PortState::Active as u8,
+            physical_state: PhysicalState::LinkUp as u8,
+            link_down_default: PhysicalState::Polling as u8,
+            speed_active: LinkBits::BASE.bits(Qdr),
+            speed_enabled: LinkBits::BASE.bits(Sdr | Ddr | Qdr),
+            neighbor_mtu: 4,
+            vl_capability: 4,
+            vl_arbitration_high_capacity: 8,
+            vl_arbitration_low_capacity: 8,
+            mtu_capability: 4,
+            vl_stall_count: 7,
+            operational_vls: 4,
+            guid_capacity: 32,
+            subnet_timeout: 31,
+            capabilities2: 0x30,
+            extended_active: LinkBits::EXTENDED.bits(Hdr),
+            extended_supported: LinkBits::EXTENDED.bits(Fdr | Edr | Hdr),
+            extended_enabled: LinkBits::EXTENDED.bits(Fdr | Edr | Hdr),
+            ..PortInfo::default()
+        };
+        assert_eq!((port.mtu(), port.speed(&port)), (Some(2048), Some(Hdr)));
+        assert_golden(
+            "0000 0000 0000 0000 fe80 0000 0000 0000 0005 0001 0050 c048 0000 0ff9 0103 1f02
+             7452 0047 4040 0008 0804 e040 0000 0000 0000 201f 0000 0000 0000 0000 0030 4707",
+            port,
+        );
+        assert_golden(
+            "0000 0000 0000 0001 0000 0001 0000 0001",
+            VendorPortInfo {
+                fdr10_supported: true,
+                fdr10_enabled: true,
+                fdr10_active: true,
+                ..VendorPortInfo::default()
+            },
+        );
     }
 }

@@ -3,6 +3,7 @@
 mod performance;
 mod port_info;
 mod smp;
+mod tables;
 
 use mad::Mad;
 use mad::wire::{Attribute, Status};

@@ -8,10 +8,8 @@ use model::{LinkSpeed, PhysicalState, PortState};
 
 use crate::{Port, Subnet};
 
-const MTU_4096: u8 = 5;
-
 impl Subnet {
-    pub(super) fn port_info(&self, id: PortId, entry: PortId) -> PortInfo {
+    pub(crate) fn port_info(&self, id: PortId, entry: PortId) -> PortInfo {
         let Port { enabled, supported, rate, .. } = self[id];
         let speed = rate.map_or(LinkSpeed::Sdr, |rate| rate.speed);
         let link = PortInfo {
@@ -19,8 +17,6 @@ impl Subnet {
             state: self[id].state as u8,
             physical_state: physical_state(&self[id]) as u8,
             link_down_default: PhysicalState::Polling as u8,
-            neighbor_mtu: MTU_4096,
-            mtu_capability: MTU_4096,
             width_enabled: LinkBits::WIDTH.bits(enabled.widths),
             width_supported: LinkBits::WIDTH.bits(supported.widths),
             // As on real ports, the active fields hold something even with no link.
@@ -37,7 +33,7 @@ impl Subnet {
             extended2_enabled: LinkBits::EXTENDED2.bits(enabled.speeds),
             extended2_supported: LinkBits::EXTENDED2.bits(supported.speeds),
             extended2_active: LinkBits::EXTENDED2.bits(speed),
-            ..PortInfo::default()
+            ..self[id].settings
         };
         if id == self.addressed(id) { self.with_address(id, link) } else { link }
     }
@@ -49,10 +45,11 @@ impl Subnet {
         let has_xdr = fastest == Some(LinkSpeed::Xdr);
         PortInfo {
             m_key: node.m_key.unwrap_or_default(),
-            m_key_protection: if node.m_key.is_some() { 2 } else { 0 },
+            m_key_protection: if node.m_key.is_some() { node.m_key_protection } else { 0 },
             lid: port.lid,
+            lmc: port.lmc,
             sm_lid: port.sm_lid,
-            capabilities: only(port.manager.is_some(), PortInfo::IS_SM)
+            capabilities: only(port.manager.is_some() || port.is_sm, PortInfo::IS_SM)
                 | only(fastest >= Some(LinkSpeed::Fdr), PortInfo::HAS_EXTENDED_SPEEDS)
                 | only(has_xdr, PortInfo::HAS_CAPABILITIES2),
             capabilities2: if has_xdr { PortInfo::HAS_EXTENDED_SPEEDS2 } else { 0 },
@@ -69,8 +66,10 @@ impl Subnet {
         let enabled = enabled_masks(&self[id], &wanted).ok_or(Status::INVALID_VALUE)?;
         self.change_state(id, &wanted)?;
         self[id].enabled = enabled;
+        self[id].settings = settings_after(&self[id].settings, &wanted);
         if id == self.addressed(id) {
-            (self[id].lid, self[id].sm_lid) = (wanted.lid, wanted.sm_lid);
+            (self[id].lid, self[id].lmc, self[id].sm_lid) = (wanted.lid, wanted.lmc, wanted.sm_lid);
+            self[id.node].m_key_protection = wanted.m_key_protection;
             self[id.node].m_key = Some(wanted.m_key).filter(|key| *key != Default::default());
         }
         Ok(id)
@@ -118,6 +117,27 @@ impl Subnet {
             (true, true) => return Err(Status::INVALID_VALUE),
         }
         Ok(id)
+    }
+}
+
+/// The writable settings come from the Set, and the capabilities stay.
+fn settings_after(before: &PortInfo, wanted: &PortInfo) -> PortInfo {
+    let unless_zero = |new: u8, old: u8| if new == 0 { old } else { new };
+    PortInfo {
+        gid_prefix: wanted.gid_prefix,
+        m_key_lease_period: wanted.m_key_lease_period,
+        neighbor_mtu: unless_zero(wanted.neighbor_mtu, before.neighbor_mtu),
+        sm_service_level: wanted.sm_service_level,
+        vl_high_limit: wanted.vl_high_limit,
+        vl_stall_count: wanted.vl_stall_count,
+        hoq_life: wanted.hoq_life,
+        operational_vls: unless_zero(wanted.operational_vls, before.operational_vls),
+        enforces_partitions_inbound: wanted.enforces_partitions_inbound,
+        enforces_partitions_outbound: wanted.enforces_partitions_outbound,
+        subnet_timeout: wanted.subnet_timeout,
+        local_physical_errors: wanted.local_physical_errors,
+        overrun_errors: wanted.overrun_errors,
+        ..*before
     }
 }
 

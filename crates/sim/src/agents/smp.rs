@@ -1,65 +1,54 @@
 //! The subnet management agent.
 
-use mad::Mad;
 use mad::wire::{
-    Attribute, ForwardingBlock, Method, NodeDescription, NodeInfo, PortInfo, SmInfo, Status,
-    SwitchInfo, VendorPortInfo,
+    Attribute, Method, NodeDescription, NodeInfo, PortInfo, SmInfo, SmpHeader, Status,
+    VendorPortInfo,
 };
+use mad::{MKey, Mad};
 use model::fabric::PortId;
-use model::{Guid, Lid, PortNum};
+use model::{Guid, PortNum};
 
 use super::reply;
-use crate::Subnet;
+use crate::{Node, Subnet};
 
 impl Subnet {
     /// The reply to an SMP that came in by `entry`.
     pub(crate) fn answer_smp(&mut self, entry: PortId, request: &Mad) -> Option<Mad> {
         let (header, node) = (request.header(), &self[entry.node]);
-        if node.m_key.is_some_and(|key| key != header.m_key) {
+        let is_set = header.is(Method::Set);
+        let lacks_key = node.m_key.is_some_and(|key| key != request.get::<SmpHeader>().m_key);
+        if lacks_key && (is_set || node.m_key_protection >= 2) {
             return None;
         }
-        let is_set = header.is(Method::Set);
+        let hides_key = lacks_key && node.m_key_protection == 1;
         let port = self.port_meant(entry, header.modifier);
         Some(match header.attribute {
             PortInfo::ID => {
                 let set = |port| if is_set { self.set_port_info(port, request) } else { Ok(port) };
-                reply(request, port.and_then(set).map(|port| self.port_info(port, entry)))
+                let mut info = port.and_then(set).map(|port| self.port_info(port, entry));
+                if let (Ok(info), true) = (&mut info, hides_key) {
+                    info.m_key = MKey::default();
+                }
+                reply(request, info)
             }
             VendorPortInfo::ID if VendorPortInfo::is_known_to(node.vendor_id, node.device_id) => {
                 let set = |port| if is_set { self.set_fdr10(port, request) } else { Ok(port) };
                 reply(request, port.and_then(set).map(|port| self.vendor_port_info(port)))
             }
-            _ if is_set => request.response(Status::UNSUPPORTED),
-            NodeDescription::ID => reply(request, Ok(NodeDescription::new(&node.description))),
-            NodeInfo::ID => reply(request, Ok(self.node_info(entry))),
-            SwitchInfo::ID if node.is_switch() => {
-                let forwarding_top = Lid(node.forwarding.len().saturating_sub(1) as u16);
-                let info = SwitchInfo {
-                    forwarding_capacity: 0xc000,
-                    forwarding_top,
-                    enhanced_port0: true,
-                };
-                reply(request, Ok(info))
+            NodeDescription::ID if !is_set => {
+                reply(request, Ok(NodeDescription::new(&node.description)))
             }
-            ForwardingBlock::ID if node.is_switch() => {
-                let first = header.modifier as usize * usize::from(ForwardingBlock::LIDS);
-                let way = |n| {
-                    node.forwarding.get(first + n).copied().unwrap_or(ForwardingBlock::NO_ROUTE)
-                };
-                reply(request, Ok(ForwardingBlock { ports: std::array::from_fn(way) }))
+            NodeInfo::ID if !is_set => reply(request, Ok(self.node_info(entry))),
+            SmInfo::ID if !is_set => {
+                let (state, guid) =
+                    (self[self.addressed(entry)].manager?, self.node_info(entry).port_guid);
+                reply(request, Ok(SmInfo { guid, state, ..SmInfo::default() }))
             }
-            SmInfo::ID => {
-                let state = self[self.addressed(entry)].manager?;
-                reply(
-                    request,
-                    Ok(SmInfo { guid: self.node_info(entry).port_guid, priority: 0, state }),
-                )
-            }
-            _ => request.response(Status::UNSUPPORTED),
+            _ => self.answer_table(entry, request).unwrap_or(request.response(Status::UNSUPPORTED)),
         })
     }
 
-    fn node_info(&self, entry: PortId) -> NodeInfo {
+    pub(crate) fn node_info(&self, entry: PortId) -> NodeInfo {
         let node = &self[entry.node];
         let offset = self.addressed(entry).port.0.saturating_sub(1);
         NodeInfo {
@@ -67,6 +56,7 @@ impl Subnet {
             system_guid: node.guid,
             guid: node.guid,
             port_guid: Guid(node.guid.0.wrapping_add(offset.into())),
+            partition_capacity: Node::P_KEYS,
             device_id: node.device_id,
             local_port: entry.port,
             vendor_id: node.vendor_id,
@@ -84,7 +74,7 @@ impl Subnet {
     }
 
     /// The port that holds this port's LID, GUID and capabilities.
-    pub(super) fn addressed(&self, port: PortId) -> PortId {
+    pub(crate) fn addressed(&self, port: PortId) -> PortId {
         if self[port.node].is_switch() { PortId { port: PortNum(0), ..port } } else { port }
     }
 }
