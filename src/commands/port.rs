@@ -84,14 +84,14 @@ impl Args {
             Verb::Retrain => Action::Retrain,
         };
         ensure!(self.files.is_empty(), "only `show` takes files; a change needs the live subnet.");
-        self.options.run(LinkPolicy::default(), |fabric, care| {
+        self.options.run(|fabric, _, options| {
             let port = match find(fabric, &self.port, Matching::Strict) {
                 Err(error) if action == Action::Enable => {
-                    bail!("{error}. A host behind a disabled port is out of sight: name the switch's port.")
+                    bail!("{error}. A host behind a disabled port cannot be found: name the switch's port.")
                 }
                 found => found?,
             };
-            Ok(Plan::for_port(fabric, port, action, care))
+            Ok(Plan::for_port(fabric, port, action, options))
         })
     }
 

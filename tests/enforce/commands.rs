@@ -95,3 +95,13 @@ fn a_journal_that_cannot_be_used_is_refused_and_kept() {
     rustix::fs::flock(&lock, rustix::fs::FlockOperation::LockExclusive).unwrap();
     assert!(undo().exits(2).stderr.contains("another ibscope"));
 }
+
+#[test]
+fn undo_in_a_folder_that_does_not_exist_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let typo = folder.path().join("typo");
+    for flag in ["", "--apply"] {
+        let ran = ibscope(&format!("fabric undo {flag} --state {}", typo.display()));
+        assert!(ran.exits(2).stderr.contains("exist") && !typo.exists());
+    }
+}

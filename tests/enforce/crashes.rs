@@ -3,33 +3,27 @@
 use std::io;
 use std::time::Duration;
 
-use fabric::change::{ApplyOptions, Journal, Plan, Witness};
-use mad::wire::Method;
-use mad::{Address, Arrival, Mad, Transport};
+use fabric::change::{ApplyOptions, Journal, JournalStore, Plan};
+use mad::Mad;
 use model::LinkSpeed::*;
 use model::LinkWidth::*;
 use model::fabric::{Force, LinkPolicy};
 use sim::{Faults, Faulty, Recorded, Subnet};
 
+use crate::watched::{Watched, Watcher, is_set};
 use crate::{Notes, client, discover, forced, truth};
 
-/// Dies right after so many Sets, since only a Set changes what a crash leaves behind. It also sees
+/// Kills right after so many Sets, since only a Set changes what a crash leaves behind. It also sees
 /// that every cable's ends have something in common after each.
-struct Mortal {
-    subnet: Subnet,
+struct Killer {
     sets_left: usize,
 }
 
-impl Transport for Mortal {
-    fn now(&self) -> Duration {
-        self.subnet.now()
-    }
-
-    fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {
-        self.subnet.send(to, mad, timeout)?;
-        if mad.header().is(Method::Set) {
-            for port in self.subnet.ports().map(|id| &self.subnet[id]) {
-                let Some(peer) = port.peer().map(|peer| self.subnet[peer].enabled) else {
+impl Watcher for Killer {
+    fn sent(&mut self, subnet: &mut Subnet, mad: &Mad) -> io::Result<()> {
+        if is_set(mad) {
+            for port in subnet.ports().map(|id| &subnet[id]) {
+                let Some(peer) = port.peer().map(|peer| subnet[peer].enabled) else {
                     continue;
                 };
                 assert!(!port.enabled.widths.is_disjoint(peer.widths));
@@ -38,10 +32,6 @@ impl Transport for Mortal {
             self.sets_left -= 1;
         }
         if self.sets_left == 0 { Err(io::Error::other("killed")) } else { Ok(()) }
-    }
-
-    fn receive(&mut self, deadline: Duration) -> io::Result<Option<Arrival>> {
-        self.subnet.receive(deadline)
     }
 }
 
@@ -68,6 +58,7 @@ fn policy() -> LinkPolicy {
         speed: Force::Only(Sdr | Qdr),
         speed_ext: Force::Only(Fdr | Edr),
         fdr10: Force::Only(Default::default()),
+        ..LinkPolicy::default()
     }
 }
 
@@ -77,25 +68,22 @@ fn killed_after<E>(
     sets: usize,
     job: impl FnOnce(&mut mad::Client, model::Fabric) -> Result<(), E>,
 ) -> (Subnet, bool) {
-    let mut client = client(Mortal { subnet, sets_left: sets });
+    let mut client = client(Watched { subnet, watcher: Killer { sets_left: sets } });
     let fabric = discover(&mut client);
     let was_killed = job(&mut client, fabric).is_err();
-    let mut subnet = client.transport.subnet;
-    // The reply to the last Set finds nobody.
-    while subnet.receive(subnet.now() + Duration::from_millis(1)).unwrap().is_some() {}
-    (subnet, was_killed)
+    (client.transport.into_subnet(), was_killed)
 }
 
-fn enforce_killed_after(sets: usize, care: ApplyOptions, notes: &mut Notes) -> (Subnet, bool) {
+fn enforce_killed_after(sets: usize, options: ApplyOptions, notes: &mut Notes) -> (Subnet, bool) {
     killed_after(uneven(), sets, |client, fabric| {
-        let plan = Plan::enforce(&fabric, &policy(), |_| true, care);
-        fabric::change::apply(client, &fabric, &plan, care, Journal::default(), notes)
+        let plan = Plan::enforce(&fabric, &policy(), |_| true, options);
+        fabric::change::apply(client, &fabric, &plan, options, &mut notes.journal, &mut ())
     })
 }
 
-fn is_restored(subnet: Subnet, notes: &mut Notes, care: ApplyOptions, step: usize) {
+fn is_restored(subnet: Subnet, notes: &mut Notes, options: ApplyOptions, step: usize) {
     let (subnet, _) = killed_after(subnet, usize::MAX, |client, _| {
-        notes.undo(client, care);
+        notes.undo(client, options);
         Ok::<_, ()>(())
     });
     assert_eq!(truth(&subnet), truth(&uneven()), "after a kill at Set {step}");
@@ -105,13 +93,13 @@ fn is_restored(subnet: Subnet, notes: &mut Notes, care: ApplyOptions, step: usiz
 #[test]
 fn undo_restores_every_mask_and_rate_after_a_kill_at_any_step() {
     // At once, while links still train; and later, when this machine's own link is back too.
-    for (care, pause) in [(ApplyOptions::default(), 0), (forced(), 10)] {
+    for (options, pause) in [(ApplyOptions::default(), 0), (forced(), 10)] {
         for step in 1.. {
             let mut notes = Notes::default();
-            let (mut subnet, was_killed) = enforce_killed_after(step, care, &mut notes);
+            let (mut subnet, was_killed) = enforce_killed_after(step, options, &mut notes);
             assert_ne!(truth(&subnet), truth(&uneven()));
             subnet.pass(Duration::from_secs(pause));
-            is_restored(subnet, &mut notes, care, step);
+            is_restored(subnet, &mut notes, options, step);
             if !was_killed {
                 assert!(step > 20, "{step}");
                 break;
@@ -122,14 +110,14 @@ fn undo_restores_every_mask_and_rate_after_a_kill_at_any_step() {
 
 #[test]
 fn an_undo_that_is_killed_can_be_run_again() {
-    let care = ApplyOptions::default();
+    let options = ApplyOptions::default();
     for step in 1.. {
         let mut notes = Notes::default();
-        let (subnet, _) = enforce_killed_after(usize::MAX, care, &mut notes);
+        let (subnet, _) = enforce_killed_after(usize::MAX, options, &mut notes);
         let (subnet, was_killed) = killed_after(subnet, step, |client, fabric| {
-            fabric::change::undo(client, fabric, care, notes.journal.clone(), &mut notes).map(drop)
+            fabric::change::undo(client, fabric, options, &mut notes.journal, &mut ()).map(drop)
         });
-        is_restored(subnet, &mut notes, care, step);
+        is_restored(subnet, &mut notes, options, step);
         if !was_killed {
             return assert!(step > 20, "{step}");
         }
@@ -139,17 +127,20 @@ fn an_undo_that_is_killed_can_be_run_again() {
 #[test]
 fn nothing_is_written_unless_the_journal_was_saved() {
     struct FullDisk;
-    impl Witness for FullDisk {
+    impl JournalStore for FullDisk {
+        fn load(&self) -> io::Result<Journal> {
+            Ok(Journal::default())
+        }
         fn save(&mut self, _: &Journal) -> io::Result<()> {
             Err(io::ErrorKind::StorageFull.into())
         }
     }
     let mut client = client(Recorded::new(uneven()));
-    let (fabric, care) = (discover(&mut client), ApplyOptions::default());
-    let plan = Plan::enforce(&fabric, &policy(), |_| true, care);
-    fabric::change::apply(&mut client, &fabric, &plan, care, Journal::default(), &mut FullDisk)
+    let (fabric, options) = (discover(&mut client), ApplyOptions::default());
+    let plan = Plan::enforce(&fabric, &policy(), |_| true, options);
+    fabric::change::apply(&mut client, &fabric, &plan, options, &mut FullDisk, &mut ())
         .unwrap_err();
-    assert!(!client.transport.sent.iter().any(|(_, _, mad)| mad.header().is(Method::Set)));
+    assert!(!client.transport.sent.iter().any(|(_, _, mad)| is_set(mad)));
 }
 
 #[test]

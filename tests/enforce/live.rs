@@ -11,14 +11,14 @@ use crate::IBSCOPE;
 const PORTS: [&str; 4] = ["0,1 2", "0,1,2 1", "0,1 4", "0,1,4 1"];
 
 /// With the number of Sets sent.
-fn ibscope(sim: &Ibsim, line: &str) -> (Ran, u64) {
+pub fn ibscope(sim: &Ibsim, line: &str) -> (Ran, u64) {
     let ran =
         Ran::of(sim.counted(IBSCOPE).args(line.split_whitespace()).args(["--state", "state"]));
     let sets = Mads::of(&ran).unwrap_or_else(|| panic!("{ran:?}")).sets;
     (ran, sets)
 }
 
-fn port_info(sim: &Ibsim, port: &str) -> BTreeMap<String, String> {
+pub fn port_info(sim: &Ibsim, port: &str) -> BTreeMap<String, String> {
     let text = sim.run(&format!("smpquery -K -D portinfo {port}")).success().stdout;
     let fields = text.lines().filter_map(|line| line.split_once(':'));
     fields.map(|(name, value)| (name.into(), value.trim_matches('.').into())).collect()

@@ -2,13 +2,15 @@
 
 mod commands;
 mod crashes;
+mod guards;
 mod live;
+mod live_guards;
+mod mixed;
 mod plans;
-
-use std::io;
+mod watched;
 
 use fabric::Detail;
-use fabric::change::{ApplyOptions, Journal, LinkChange, Outcome, Plan, Witness};
+use fabric::change::{ApplyOptions, Ending, Journal, LinkChange, Outcome, Plan, Progress};
 use mad::{Client, Settings, Transport};
 use model::fabric::{Force, LinkPolicy, Masks, PortId};
 use model::{Fabric, LinkRate, LinkSpeed};
@@ -51,14 +53,11 @@ struct Notes {
     outcomes: Vec<Outcome>,
 }
 
-impl Witness for Notes {
-    fn save(&mut self, journal: &Journal) -> io::Result<()> {
-        self.journal = serde_json::from_slice(&serde_json::to_vec(journal)?)?;
-        Ok(())
-    }
+struct Outcomes<'a>(&'a mut Vec<Outcome>);
 
+impl Progress for Outcomes<'_> {
     fn finished(&mut self, _: &LinkChange, outcome: Outcome) {
-        self.outcomes.push(outcome);
+        self.0.push(outcome);
     }
 }
 
@@ -66,24 +65,27 @@ impl Notes {
     fn carry_out(
         &mut self,
         client: &mut Client,
-        care: ApplyOptions,
+        options: ApplyOptions,
         planner: impl Fn(&Fabric) -> Plan,
     ) -> Plan {
         let fabric = discover(client);
         let plan = planner(&fabric);
         self.outcomes.clear();
-        fabric::change::apply(client, &fabric, &plan, care, self.journal.clone(), self).unwrap();
+        let progress = &mut Outcomes(&mut self.outcomes);
+        fabric::change::apply(client, &fabric, &plan, options, &mut self.journal, progress)
+            .unwrap();
         plan
     }
 
-    fn enforce(&mut self, client: &mut Client, policy: LinkPolicy, care: ApplyOptions) -> Plan {
-        self.carry_out(client, care, |fabric| Plan::enforce(fabric, &policy, |_| true, care))
+    fn enforce(&mut self, client: &mut Client, policy: LinkPolicy, options: ApplyOptions) -> Plan {
+        self.carry_out(client, options, |fabric| Plan::enforce(fabric, &policy, |_| true, options))
     }
 
-    fn undo(&mut self, client: &mut Client, care: ApplyOptions) {
+    fn undo(&mut self, client: &mut Client, options: ApplyOptions) -> Ending {
         let fabric = discover(client);
         self.outcomes.clear();
-        fabric::change::undo(client, fabric, care, self.journal.clone(), self).unwrap();
+        let progress = &mut Outcomes(&mut self.outcomes);
+        fabric::change::undo(client, fabric, options, &mut self.journal, progress).unwrap()
     }
 
     #[track_caller]

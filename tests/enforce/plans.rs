@@ -1,40 +1,41 @@
 //! What is changed and what is refused, over the simulator.
 
-use fabric::change::{Action, ApplyOptions, Hazard, Obstacle, Outcome, Plan, Trouble};
+use fabric::change::{Action, ApplyOptions, Hazard, LinkError, Obstacle, Outcome, Plan};
 use mad::{Client, MKey, Settings};
 use model::LinkSpeed::*;
 use model::LinkWidth::*;
-use model::fabric::{Force, LinkPolicy, PortId};
+use model::fabric::{Force, LinkPolicy, Matching, PortId};
 use model::{Fabric, PortState};
 use sim::{Subnet, up_to};
 
-use crate::{Notes, discover, forced, managed, truth, up_to_edr};
+use crate::{Notes, Outcomes, discover, forced, managed, truth, up_to_edr};
 
-fn tree() -> Subnet {
+pub fn tree() -> Subnet {
     Subnet::fat_tree(2, 2, 4)
 }
 
 fn port(fabric: &Fabric, name: &str) -> PortId {
-    let (node, port) = fabric.select_one(name).unwrap();
-    PortId { node, port: port.unwrap() }
+    fabric.select_port(name, Matching::Strict).unwrap()
 }
 
-fn obstacles(plan: &Plan) -> Vec<Obstacle> {
+pub fn obstacles(plan: &Plan) -> Vec<Obstacle> {
     plan.left_out.iter().map(|(_, obstacle)| *obstacle).collect()
 }
 
-fn rate(client: &Client<Subnet>, port: &str) -> String {
+pub fn rate(client: &Client<Subnet>, port: &str) -> String {
     client.transport[port].rate().map_or("down".into(), |rate| rate.to_string())
 }
 
-fn on_port(
+pub fn on_port(
     notes: &mut Notes,
     client: &mut Client,
     name: &str,
     action: Action,
-    care: ApplyOptions,
+    options: ApplyOptions,
 ) -> Plan {
-    notes.carry_out(client, care, |fabric| Plan::for_port(fabric, port(fabric, name), action, care))
+    notes.carry_out(client, options, |fabric| {
+        Plan::for_port(fabric, port(fabric, name), action, options)
+    })
 }
 
 #[test]
@@ -80,15 +81,15 @@ fn a_link_that_its_cable_holds_down_is_not_dropped_for_nothing() {
 #[test]
 fn no_batch_separates_switches_or_exceeds_its_size() {
     for batch in [1, 3, 64] {
-        let (mut client, care) =
+        let (mut client, options) =
             (managed(Subnet::fat_tree(4, 3, 2)), ApplyOptions { batch, ..ApplyOptions::default() });
         let (before, fabric) = (client.transport.clone(), discover(&mut client));
         let mut notes = Notes::default();
-        let plan = notes.enforce(&mut client, up_to_edr(), care);
+        let plan = notes.enforce(&mut client, up_to_edr(), options);
         notes.all_went_well();
         assert_eq!(
             (plan.changes().count(), obstacles(&plan)),
-            (19, vec![Obstacle::Hazard(Hazard::OwnWay)])
+            (19, vec![Obstacle::Hazard(Hazard::OwnLink)])
         );
         assert_eq!(rate(&client, "node01"), "4xHDR");
         for links in &plan.batches {
@@ -109,7 +110,7 @@ fn the_only_way_is_taken_down_only_by_force() {
     let refused = obstacles(&notes.enforce(&mut client, up_to_edr(), ApplyOptions::default()));
     assert_eq!(
         refused,
-        [Hazard::OwnWay, Hazard::Separates, Hazard::Separates].map(Obstacle::Hazard)
+        [Hazard::OwnLink, Hazard::Separates, Hazard::Separates].map(Obstacle::Hazard)
     );
     assert_eq!(
         ["node01", "spine1:2", "node04"].map(|p| rate(&client, p)),
@@ -150,7 +151,7 @@ fn it_stops_at_the_first_link_that_stays_down_and_undo_brings_that_back() {
     let before = truth(&client.transport);
     let policy = LinkPolicy { width: Force::Only(X4.into()), ..LinkPolicy::LEAVE_ALONE };
     notes.enforce(&mut client, policy, ApplyOptions { batch: 1, ..ApplyOptions::default() });
-    assert_eq!(notes.outcomes.last(), Some(&Outcome::Failed(Trouble::StayedDown)));
+    assert_eq!(notes.outcomes.last(), Some(&Outcome::Failed(LinkError::StayedDown)));
     assert_eq!(
         ["node02", "node03", "node04"].map(|p| rate(&client, p)),
         ["down", "1xHDR", "1xHDR"]
@@ -192,21 +193,23 @@ fn without_a_manager_masks_are_written_and_no_link_drops() {
 #[test]
 fn a_cable_that_was_moved_after_the_plan_is_not_written_to() {
     let (mut client, mut notes) = (managed(tree()), Notes::default());
-    let (fabric, care) = (discover(&mut client), ApplyOptions::default());
+    let (fabric, options) = (discover(&mut client), ApplyOptions::default());
     let plan = Plan::enforce(
         &fabric,
         &up_to_edr(),
         |link| link.near.id == port(&fabric, "node02:1"),
-        care,
+        options,
     );
     client.transport.join("node03", "leaf1:2");
     let before = truth(&client.transport);
-    fabric::change::apply(&mut client, &fabric, &plan, care, Default::default(), &mut notes)
+    let progress = &mut Outcomes(&mut notes.outcomes);
+    fabric::change::apply(&mut client, &fabric, &plan, options, &mut notes.journal, progress)
         .unwrap();
     assert_eq!(
         (notes.outcomes, truth(&client.transport)),
-        (vec![Outcome::Failed(Trouble::Changed)], before)
+        (vec![Outcome::Failed(LinkError::Changed)], before)
     );
+    assert!(notes.journal.is_empty());
 }
 
 #[test]
@@ -252,17 +255,17 @@ fn fdr10_is_foreseen_and_xdr_is_left_alone() {
 
 #[test]
 fn only_a_switch_end_is_disabled_and_enable_or_undo_brings_it_back() {
-    let (mut client, mut notes, care) =
+    let (mut client, mut notes, options) =
         (managed(tree()), Notes::default(), ApplyOptions::default());
     for by_undo in [false, true] {
-        on_port(&mut notes, &mut client, "node06:1", Action::Disable, care);
+        on_port(&mut notes, &mut client, "node06:1", Action::Disable, options);
         assert_eq!(rate(&client, "node06"), "down");
         assert_eq!(Vec::from_iter(notes.journal.entries().map(|e| e.name.as_str())), ["leaf2:2"]);
-        let retrain = on_port(&mut notes, &mut client, "leaf2:2", Action::Retrain, care);
+        let retrain = on_port(&mut notes, &mut client, "leaf2:2", Action::Retrain, options);
         assert_eq!(obstacles(&retrain), [Obstacle::Disabled]);
         match by_undo {
-            true => notes.undo(&mut client, care),
-            false => drop(on_port(&mut notes, &mut client, "leaf2:2", Action::Enable, care)),
+            true => _ = notes.undo(&mut client, options),
+            false => drop(on_port(&mut notes, &mut client, "leaf2:2", Action::Enable, options)),
         }
         notes.all_went_well();
         assert_eq!(

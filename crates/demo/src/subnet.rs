@@ -6,13 +6,14 @@ use anyhow::Result;
 use fabric::Detail;
 use fabric::change::{ApplyOptions, Journal, Plan};
 use mad::{Client, Settings};
-use model::fabric::{Force, Link, LinkPolicy};
+use model::fabric::{Force, LinkPolicy, Matching, Selection};
 use model::{Counter, Fabric, Gbps, LinkRate, LinkSpeed, LinkWidth};
 use sim::Subnet;
 
 use fabric::Depth;
 
 const UPTIME: Duration = Duration::from_secs(3600);
+const HELD_BACK_AT: &str = "2026-01-15T09:30:00Z";
 const BETWEEN_READINGS: Duration = Duration::from_secs(10);
 
 /// The subnet as real discovery sees it over the simulator, counters included.
@@ -33,15 +34,13 @@ pub fn client() -> Client<Subnet> {
 /// Limits leaf1:5 to EDR, so that there is something to undo.
 pub fn hold_a_link_back(client: &mut Client) -> Result<Journal> {
     let fabric = fabric::discover(client, Detail::Masks)?.fabric;
-    let (leaf, port) = fabric.select_one("leaf1:5")?;
-    let is_it =
-        |link: &Link| link.ends().any(|end| (end.id.node, Some(end.id.port)) == (leaf, port));
+    let selection = Selection::of(&fabric, &["leaf1:5"], Matching::Strict)?;
     let speed_ext = Force::Only(LinkSpeed::Fdr | LinkSpeed::Edr);
-    let (policy, care) =
-        (LinkPolicy { speed_ext, ..LinkPolicy::LEAVE_ALONE }, ApplyOptions::default());
-    let plan = Plan::enforce(&fabric, &policy, is_it, care);
+    let policy = LinkPolicy { speed_ext, ..LinkPolicy::LEAVE_ALONE };
+    let options = ApplyOptions { date: Some(HELD_BACK_AT.parse()?), ..ApplyOptions::default() };
+    let plan = Plan::enforce(&fabric, &policy, |link| selection.has_link(link), options);
     let mut journal = Journal::default();
-    fabric::change::apply(client, &fabric, &plan, care, Journal::default(), &mut journal)?;
+    fabric::change::apply(client, &fabric, &plan, options, &mut journal, &mut ())?;
     Ok(journal)
 }
 

@@ -30,6 +30,7 @@ perfmgr_redir FALSE
 perfmgr_rm_nodes FALSE
 perfmgr_log_errors FALSE
 perfmgr_query_cpi false
+m_key 0xfedcba9876543210
 perfmgr_xmit_wait_log TRUE
 perfmgr_xmit_wait_threshold 1000
 event_db_dump_file /var/log/counters
@@ -48,10 +49,12 @@ fn every_key_has_opensm_s_meaning() {
     let expected = OpensmConf {
         links: LinkPolicy {
             width: Force::Only(X2 | X4),
+            width_needs_2x: true,
             speed: Force::Only(Sdr | Ddr),
             speed_ext: Force::Only(EnumSet::empty()),
             fdr10: Force::Only(EnumSet::empty()),
         },
+        m_key: Some(opensm_conf::Secret(0xfedc_ba98_7654_3210)),
         max_wire_smps: None,
         node_name_map: Some("/etc/opensm/names".into()),
         perfmgr: Perfmgr {
@@ -108,6 +111,7 @@ fn a_bad_value_names_its_line() {
         ("force_link_speed 8", "force_link_speed: \"8\" is not 0 to 7, or 15"),
         ("force_link_speed_ext 16", "\"16\" is not 0 to 15, 30 or 31"),
         ("force_link_width 4X", "\"4X\" is not 0 to 31, or 255"),
+        ("m_key 0xfedcba987654321z", "m_key: \"(hidden)\" is not a 64-bit number"),
         ("fdr10 3", "\"3\" is not 0, 1 or 2"),
         ("max_wire_smps -1", "\"-1\" is not a whole number"),
         ("perfmgr_sweep_time_s 0", "is not 1 to 65535 seconds"),

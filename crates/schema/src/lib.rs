@@ -18,6 +18,7 @@ pub mod irq;
 pub mod links;
 pub mod path;
 pub mod pcie;
+pub mod plan;
 pub mod port;
 pub mod portstatus;
 pub mod qp;

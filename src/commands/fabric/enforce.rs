@@ -10,7 +10,6 @@ use model::fabric::{Force, LinkPolicy, Matching, Selection};
 use model::text::listed;
 use model::{LinkSpeed, LinkWidth};
 
-use super::Intent;
 use super::change::Options;
 use crate::output::tell;
 
@@ -30,8 +29,6 @@ pub struct Args {
     /// The widths to enable: 1x, 2x, 4x, 8x, 12x
     #[arg(long, value_name = "MASK", value_parser = width_as_typed)]
     width: Option<(Force<LinkWidth>, String)>,
-    #[command(flatten)]
-    intent: Intent,
     /// Only the cables of this node or port: a name or a whole word of it, a GUID or a LID. Can be
     /// repeated
     #[arg(long, value_name = "NODE[:PORT]")]
@@ -60,18 +57,17 @@ impl Args {
                 "--width {typed} is opensm.conf's mask for {meant}. For {typed} lanes, write {typed}x."
             ));
         }
-        let manager = self.intent.policy()?;
-        let base =
-            if self.intent.opensm_conf.is_some() { manager } else { LinkPolicy::LEAVE_ALONE };
-        let policy = LinkPolicy {
-            width: self.width.as_ref().map_or(base.width, |(mask, _)| *mask),
-            speed: self.speed.unwrap_or(base.speed),
-            speed_ext: self.speed_ext.unwrap_or(base.speed_ext),
-            fdr10: base.fdr10,
-        };
-        self.options.run(manager, |fabric, care| {
-            let chosen = Selection::of(fabric, &self.node, Matching::Strict)?;
-            Ok(Plan::enforce(fabric, &policy, |link| chosen.has_link(link), care))
+        self.options.run(|fabric, conf, options| {
+            let base = conf.unwrap_or(LinkPolicy::LEAVE_ALONE);
+            let policy = LinkPolicy {
+                width: self.width.as_ref().map_or(base.width, |(mask, _)| *mask),
+                width_needs_2x: base.width_needs_2x && self.width.is_none(),
+                speed: self.speed.unwrap_or(base.speed),
+                speed_ext: self.speed_ext.unwrap_or(base.speed_ext),
+                fdr10: base.fdr10,
+            };
+            let selection = Selection::of(fabric, &self.node, Matching::Strict)?;
+            Ok(Plan::enforce(fabric, &policy, |link| selection.has_link(link), options))
         })
     }
 }

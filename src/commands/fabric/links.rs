@@ -68,8 +68,8 @@ struct Problem {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
-        let policy = self.intent.policy()?;
+    pub fn run(mut self) -> Result<ExitCode> {
+        let policy = self.intent.policy(&mut self.access)?.unwrap_or_default();
         let (fabric, simulated) = super::read_labelled(&self.source, &self.access, Depth::Ports)?;
         let chosen = Selection::of(&fabric, &self.node, Matching::Loose)?;
         let review = Review::of(&fabric, &policy);

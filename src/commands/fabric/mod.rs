@@ -13,8 +13,9 @@ mod links;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use import::fabric::opensm_conf::{self, OpensmConf};
+use mad::MKey;
 use model::fabric::LinkPolicy;
 use model::{Fabric, Snapshot};
 
@@ -73,16 +74,63 @@ pub fn read_opensm_conf(file: &Path) -> Result<OpensmConf> {
 
 #[derive(clap::Args)]
 #[group(skip)]
-struct Intent {
+pub struct Intent {
     /// Take this file's force_link_speed, force_link_speed_ext, force_link_width and fdr10 as what
-    /// is intended
+    /// is intended, and its m_key unless --m-key is given
     #[arg(long, value_name = "FILE")]
     opensm_conf: Option<PathBuf>,
 }
 
 impl Intent {
-    fn policy(&self) -> Result<LinkPolicy> {
-        let conf = self.opensm_conf.as_deref().map(read_opensm_conf).transpose()?;
-        Ok(conf.unwrap_or_default().links)
+    /// The file's policy, if one was named. `access` is given its M_Key.
+    pub fn policy(&self, access: &mut Access) -> Result<Option<LinkPolicy>> {
+        self.read(access, true)
+    }
+
+    /// An empty file, as a failed copy leaves it, would mean OpenSM's defaults for every link.
+    fn policy_for_changes(&self, access: &mut Access) -> Result<Option<LinkPolicy>> {
+        self.read(access, false)
+    }
+
+    fn read(&self, access: &mut Access, may_be_empty: bool) -> Result<Option<LinkPolicy>> {
+        let Some(file) = &self.opensm_conf else { return Ok(None) };
+        let bytes = read_bytes(file)?;
+        ensure!(
+            may_be_empty || !opensm_conf::is_empty(&bytes),
+            "{} has no settings.",
+            name_of(file)
+        );
+        let conf = opensm_conf::read(&bytes).with_context(|| name_of(file))?;
+        if let Some(key) = conf.m_key {
+            access.use_m_key_if_none(MKey::new(key.0));
+        }
+        Ok(Some(conf.links))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Flags {
+        #[command(flatten)]
+        intent: Intent,
+        #[command(flatten)]
+        access: Access,
+    }
+
+    #[test]
+    fn the_m_key_comes_from_opensm_conf_unless_the_flag_gives_one() {
+        let conf = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&conf, "m_key 0x0000000000000007\n").unwrap();
+        for (more, key) in [(&[][..], 7), (&["--m-key", "8"], 8)] {
+            let line = ["ibscope", "--opensm-conf", conf.path().to_str().unwrap()];
+            let Flags { intent, mut access } = Flags::parse_from(line.iter().chain(more));
+            intent.policy(&mut access).unwrap();
+            assert_eq!(access.settings().unwrap().m_key, MKey::new(key));
+        }
     }
 }

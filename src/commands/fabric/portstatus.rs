@@ -51,7 +51,7 @@ impl Args {
     pub fn run(mut self) -> Result<ExitCode> {
         let kind = self.words.first().and_then(|word| word.to_str()?.parse::<NodeKind>().ok());
         let source = Source::new(self.words.split_off(kind.iter().len()), self.demo)?;
-        let policy = self.intent.policy()?;
+        let policy = self.intent.policy(&mut self.access)?.unwrap_or_default();
         let (fabric, simulated) = super::read_labelled(&source, &self.access, Depth::Ports)?;
         let report = Report { simulated, status: Review::of(&fabric, &policy).port_status(kind) };
         self.output.show(&report, |page| render(page, &report.status, simulated))?;

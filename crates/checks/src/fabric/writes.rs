@@ -2,8 +2,9 @@
 
 rules! {
     REFUSED = "change.refused" {
-        meaning: "A link was not taken down, because that would cut this machine off, separate \
-                  switches, or leave it inactive for want of a subnet manager.",
+        meaning: "A link was not changed, because that would cut off this machine or the subnet \
+                  manager, separate switches, or leave it inactive with no subnet manager; or, in \
+                  an undo, because it now leads to another node.",
         fix: "Do it from another host or once a subnet manager runs, or add --force.",
     }
     IMPOSSIBLE = "change.impossible" {
@@ -17,7 +18,7 @@ rules! {
               to the same masks, or to 0 to leave them alone, and have it read that again.",
     }
     FAILED = "change.failed" {
-        meaning: "A link did not take a change or did not come back, so no further one was started.",
+        meaning: "A link did not take or keep a change, or did not come back, so no further one was started.",
         fix: "`ibscope fabric undo` restores the masks. A link that needs longer to train may yet \
               come up; --wait gives it more time.",
     }

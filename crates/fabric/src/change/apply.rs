@@ -1,115 +1,122 @@
-//! Carries a plan out, batch by batch.
-
-use std::io;
-use std::time::Duration;
+//! Carries a plan out: the journal, then the changes, then a second reading of every port.
 
 use mad::Client;
 use model::Fabric;
+use model::fabric::{End, PortId};
+use rustc_hash::FxHashMap;
 
-use super::batches::has_manager;
-use super::handle::Halt;
-use super::link::Work;
-use super::{ApplyOptions, ChangeError, Journal, LinkChange, Outcome, Plan, Witness};
-use crate::dr_paths::DrPaths;
+use super::journal::{is_disabled, key_of};
+use super::quiet::wait_until_quiet;
+use super::run::{Attempt, rediscover, run};
+use super::{
+    Action, ApplyOptions, ChangeError, Ending, Journal, JournalStore, LinkError, Outcome, Plan,
+    Progress,
+};
 
-/// Also the wait before the first look, since a port may still read as up just after the Set.
-const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
-
-/// Saves how to undo the plan, and carries it out as far as the first link that fails.
+/// Goes as far as the first link that fails. Afterwards the journal holds only what was changed.
 pub fn apply(
     client: &mut Client,
     fabric: &Fabric,
     plan: &Plan,
-    care: ApplyOptions,
-    mut journal: Journal,
-    witness: &mut impl Witness,
-) -> Result<(), ChangeError> {
-    let mut whole = journal.clone();
-    plan.changes().for_each(|change| whole.record(fabric, change));
-    witness.save(&whole).map_err(ChangeError::Journal)?;
-
-    // What was never started needs no undoing, and neither does what is now as it first was.
-    for (change, outcome) in run(client, fabric, plan, care, witness)? {
-        journal.record(fabric, &change);
-        if matches!(outcome, Outcome::Done(_) | Outcome::NoLink) {
-            journal.settle(fabric, &change);
+    options: ApplyOptions,
+    store: &mut dyn JournalStore,
+    progress: &mut dyn Progress,
+) -> Result<Ending, ChangeError> {
+    let mut journal = store.load().map_err(ChangeError::ReadJournal)?;
+    // After a crash, undo would also restore the ports that were saved and never reached. So the
+    // journal runs only a little ahead: by an eighth, which keeps the number of saves small.
+    let (mut ahead, mut saved_batches) = (journal.clone(), 0);
+    let attempts = run(client, fabric, plan, options, progress, |batch| {
+        if batch < saved_batches {
+            return Ok(());
         }
+        saved_batches = plan.batches.len().min(batch + 1 + batch / 8);
+        for change in plan.batches[batch..saved_batches].iter().flatten() {
+            ahead.record(fabric, change, options.date);
+        }
+        store.save(&ahead)
+    })?;
+
+    let written = Vec::from_iter(attempts.into_iter().filter(|it| it.may_have_written));
+    written.iter().for_each(|attempt| journal.record(fabric, &attempt.change, options.date));
+    store.save(&journal).map_err(ChangeError::Journal)?;
+    if written.is_empty() {
+        return Ok(Ending::of(progress, true));
     }
-    witness.save(&journal).map_err(ChangeError::Journal)
+
+    let wrote_masks = written.iter().any(|attempt| attempt.change.writes_masks());
+    let is_quiet = !wrote_masks || wait_until_quiet(client, fabric, options.wait, progress)?;
+    let after = rediscover(client, fabric)?;
+    let reading = SecondReading::new(fabric, &after);
+    for attempt in &written {
+        if reading.was_overwritten(attempt) {
+            progress.finished(&attempt.change, Outcome::Failed(LinkError::Overwritten));
+        }
+        if is_quiet {
+            reading.forget_masks_if_back(attempt, &mut journal);
+        }
+        reading.update_state(attempt, &mut journal);
+    }
+    store.save(&journal).map_err(ChangeError::Journal)?;
+    Ok(Ending::of(progress, is_quiet))
 }
 
-/// The changes that were started, each with its outcome.
-pub(super) fn run(
-    client: &mut Client,
-    fabric: &Fabric,
-    plan: &Plan,
-    care: ApplyOptions,
-    witness: &mut impl Witness,
-) -> io::Result<Vec<(LinkChange, Outcome)>> {
-    witness.starting(fabric, plan);
-    let ways = DrPaths::new(fabric);
-    let mut outcomes = Vec::new();
-    for batch in &plan.batches {
-        let mut has_failed = false;
-        run_batch(client, fabric, &ways, batch, care, |change, outcome| {
-            has_failed |= matches!(outcome, Outcome::Failed(_));
-            witness.finished(change, outcome);
-            outcomes.push((*change, outcome));
-        })?;
-        if has_failed {
-            break;
-        }
-    }
-    Ok(outcomes)
+/// What the ports of a plan are like now.
+struct SecondReading<'a> {
+    planned: &'a Fabric,
+    now: &'a Fabric,
+    ports: FxHashMap<model::PortKey, PortId>,
 }
 
-fn run_batch(
-    client: &mut Client,
-    fabric: &Fabric,
-    ways: &DrPaths,
-    batch: &[LinkChange],
-    care: ApplyOptions,
-    mut finished: impl FnMut(&LinkChange, Outcome),
-) -> io::Result<()> {
-    let going_down = batch.iter().filter(|change| change.takes_link_down());
-    let going_down = Vec::from_iter(going_down.map(|change| change.near.port));
-    let around = (!going_down.is_empty()).then(|| DrPaths::avoiding(fabric, &going_down));
-    // Only the far end of a link that was forced has no way round.
-    let route = |port| around.as_ref().and_then(|ways| ways.to(port)).or_else(|| ways.to(port));
+impl<'a> SecondReading<'a> {
+    fn new(planned: &'a Fabric, now: &'a Fabric) -> Self {
+        let ports = now.ports().filter_map(|(id, _)| Some((key_of(now, id)?, id))).collect();
+        Self { planned, now, ports }
+    }
 
-    let mut training = Vec::new();
-    for change in batch {
-        let work = Work::new(fabric, change, has_manager(fabric), route).map_err(Halt::from);
-        let started = work.and_then(|work| {
-            let outcome = work.start(client, care.force)?;
-            training.extend(outcome.is_none().then_some(work));
-            Ok(outcome)
-        });
-        let outcome = outcome_of(started)?;
-        outcome.inspect(|outcome| finished(change, *outcome));
-        if matches!(outcome, Some(Outcome::Failed(_))) {
-            break;
+    fn end(&self, planned: PortId) -> Option<End<'a>> {
+        Some(self.now.end(*self.ports.get(&key_of(self.planned, planned)?)?))
+    }
+
+    fn was_overwritten(&self, attempt: &Attempt) -> bool {
+        let mut ends = attempt.change.ends().filter(|end| end.from != end.to);
+        !attempt.has_failed()
+            && ends.any(|end| {
+                let enabled = self.end(end.port).and_then(|now| now.port.enabled);
+                enabled.is_some_and(|enabled| enabled != end.to)
+            })
+    }
+
+    /// A link that has its first masks and rate again needs no undoing.
+    fn forget_masks_if_back(&self, attempt: &Attempt, journal: &mut Journal) {
+        let is_back = |port| {
+            let (Some(entry), Some(now)) = (journal.get(self.planned, port), self.end(port)) else {
+                return false;
+            };
+            let has_its_rate = matches!(attempt.outcome, Outcome::Done(_))
+                || self.now.link(now.id).rate() == entry.rate;
+            entry.enabled.is_some() && entry.enabled == now.port.enabled && has_its_rate
+        };
+        if attempt.change.writes_masks() && attempt.change.ends().all(|end| is_back(end.port)) {
+            let keys = attempt.change.ends().filter_map(|end| key_of(self.planned, end.port));
+            keys.for_each(|key| journal.forget_masks(key));
         }
     }
 
-    let deadline = client.transport.now() + care.wait;
-    while !training.is_empty() {
-        client.wait_until(client.transport.now() + BETWEEN_LOOKS)?;
-        let too_late = client.transport.now() >= deadline;
-        for work in std::mem::take(&mut training) {
-            match outcome_of(work.look(client, too_late))? {
-                Some(outcome) => finished(work.change, outcome),
-                None => training.push(work),
-            }
+    /// Forgets a state that is as it first was, and notes the peer that an enabled port has found.
+    fn update_state(&self, attempt: &Attempt, journal: &mut Journal) {
+        let change = attempt.change;
+        let now = self.end(change.near.port).filter(|now| now.port.physical_state.is_some());
+        let Some(now) = now else { return };
+        let Some(entry) = journal.get(self.now, now.id) else { return };
+        let key = entry.key;
+        if !matches!(change.action, Action::Enable | Action::Disable) {
+            return;
         }
-    }
-    Ok(())
-}
-
-fn outcome_of(step: Result<Option<Outcome>, Halt>) -> io::Result<Option<Outcome>> {
-    match step {
-        Ok(outcome) => Ok(outcome),
-        Err(Halt::Link(trouble)) => Ok(Some(Outcome::Failed(trouble))),
-        Err(Halt::Transport(error)) => Err(error),
+        if entry.disabled == Some(is_disabled(self.now, now.id)) {
+            journal.forget_state(key);
+        } else if let Some(peer) = now.port.peer.and_then(|peer| key_of(self.now, peer)) {
+            journal.set_peer_if_unknown(key, peer);
+        }
     }
 }

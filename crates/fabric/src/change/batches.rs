@@ -4,8 +4,7 @@ use model::fabric::{Graph, PortId, Step};
 use model::{Fabric, PortState};
 use rustc_hash::FxHashSet;
 
-use super::plan::{Need, unchanged};
-use super::{Action, ApplyOptions, Hazard, LinkChange, Obstacle, Plan};
+use super::{Action, ApplyOptions, EndChange, Hazard, LinkChange, Need, Obstacle, Plan};
 use crate::dr_paths::DrPaths;
 
 /// First come the changes that drop no link, then the batches, and last, one by one, those that
@@ -38,7 +37,10 @@ pub fn arrange(
             plan.left_out.push((port, Obstacle::Hazard(hazard)));
         } else if change.action == Action::WriteMasks {
             quiet.push(nearer_end_first(fabric, &paths, change));
-        } else if matches!(change.hazard, Some(Hazard::OwnWay | Hazard::Separates)) {
+        } else if matches!(
+            change.hazard,
+            Some(Hazard::OwnLink | Hazard::ManagerLink | Hazard::Separates)
+        ) {
             cutting.push(nearer_end_first(fabric, &paths, change));
         } else {
             let change = nearer_end_first(fabric, &paths, change);
@@ -52,7 +54,7 @@ pub fn arrange(
             }
         }
     }
-    cutting.sort_by_key(|change| change.hazard == Some(Hazard::OwnWay));
+    cutting.sort_by_key(|change| change.hazard == Some(Hazard::OwnLink));
     let alone = |changes: Vec<LinkChange>| changes.into_iter().map(|change| vec![change]);
     plan.batches = alone(quiet).chain(plan.batches).chain(alone(cutting)).collect();
     plan
@@ -62,6 +64,12 @@ pub fn has_manager(fabric: &Fabric) -> bool {
     fabric.walk.as_ref().is_some_and(|walk| !walk.subnet_managers.is_empty())
 }
 
+/// A subnet manager that did not answer may be the master.
+fn may_be_master(fabric: &Fabric, port: PortId) -> bool {
+    let mut managers = fabric.walk.iter().flat_map(|walk| &walk.subnet_managers);
+    managers.any(|manager| manager.port == port && manager.is_master != Some(false))
+}
+
 fn hazard(
     fabric: &Fabric,
     graph: &Graph,
@@ -69,16 +77,18 @@ fn hazard(
     has_manager: bool,
 ) -> Option<Hazard> {
     let link = fabric.link(change.near.port);
-    let is_retrained_for_good =
+    let would_stay_inactive =
         change.action == Action::Retrain && !has_manager && link.state() == Some(PortState::Active);
     if !change.takes_link_down() {
         None
     } else if link.ends().any(|end| fabric.origin == Some(end.id)) {
-        Some(Hazard::OwnWay)
+        Some(Hazard::OwnLink)
+    } else if link.ends().any(|end| may_be_master(fabric, end.id)) {
+        Some(Hazard::ManagerLink)
     } else if !stays_joined(graph, &[], change) {
         Some(Hazard::Separates)
     } else {
-        is_retrained_for_good.then_some(Hazard::NoManager)
+        would_stay_inactive.then_some(Hazard::NoManager)
     }
 }
 
@@ -90,7 +100,7 @@ fn nearer_end_first(fabric: &Fabric, paths: &DrPaths, change: LinkChange) -> Lin
         (Some(_), Some(far)) => LinkChange { near: far, far: Some(change.near), ..change },
         // A port that is disabled on the far side of the only path to it can never be enabled.
         (Some(peer), None) if change.hazard == Some(Hazard::Separates) => {
-            LinkChange { near: unchanged(peer).unwrap_or(change.near), ..change }
+            LinkChange { near: EndChange::unchanged(peer).unwrap_or(change.near), ..change }
         }
         _ => change,
     }

@@ -4,29 +4,29 @@
 use std::io;
 
 use mad::wire::{Attribute, LinkBits, NodeInfo, PortInfo, VendorPortInfo};
-use mad::{Client, DrPath, Failure, Query};
+use mad::{Client, DrPath, Failure, MKey, Query};
 use model::fabric::{Masks, Node, PortId};
 use model::{Fabric, LinkRate, LinkSpeed, PhysicalState, PortNum};
 
-use super::Trouble;
+use super::LinkError;
 use super::masks::{BASE, EXTENDED};
 
 /// The engine never repeats a Set. Here one is repeated when reading shows that it was lost.
 const TRIES: usize = 4;
 
-/// What ends the work on a link: its own trouble, or the transport's.
-pub enum Halt {
-    Link(Trouble),
+/// What ends the work on a link: an error of the link, or of the transport.
+pub enum StepError {
+    Link(LinkError),
     Transport(io::Error),
 }
 
-impl From<Trouble> for Halt {
-    fn from(trouble: Trouble) -> Self {
-        Self::Link(trouble)
+impl From<LinkError> for StepError {
+    fn from(error: LinkError) -> Self {
+        Self::Link(error)
     }
 }
 
-impl From<io::Error> for Halt {
+impl From<io::Error> for StepError {
     fn from(error: io::Error) -> Self {
         Self::Transport(error)
     }
@@ -53,6 +53,16 @@ impl Reading {
         masks
     }
 
+    /// Whether the port ignores Sets that carry this key. At protection level 0 it shows its own
+    /// key to anyone. At level 1 it shows zero to those who lack it.
+    fn rejects(&self, key: MKey) -> bool {
+        if self.owner.m_key == MKey::default() {
+            self.owner.m_key_protection == 1
+        } else {
+            self.owner.m_key != key
+        }
+    }
+
     pub fn is_up(&self) -> bool {
         self.info.physical_state() == Some(PhysicalState::LinkUp)
     }
@@ -71,18 +81,18 @@ impl<'a> Handle<'a> {
         Self { node: &fabric[port.node], port: port.port, route }
     }
 
-    /// A directed route leads to whatever is plugged in now, so the node is asked who it is.
-    pub fn read(&self, client: &mut Client) -> Result<Reading, Halt> {
-        let who = ask(client, NodeInfo::get(self.route))?;
+    /// A directed route leads to whatever is plugged in now, so the GUID is checked first.
+    pub fn read(&self, client: &mut Client) -> Result<Reading, StepError> {
+        let node = ask(client, NodeInfo::get(self.route))?;
         let is_switch = self.node.is_switch();
-        if Some(who.guid) != self.node.guid || (!is_switch && who.local_port != self.port) {
-            return Err(Trouble::Changed.into());
+        if Some(node.guid) != self.node.guid || (!is_switch && node.local_port != self.port) {
+            return Err(LinkError::Changed.into());
         }
         let mut vendor = VendorPortInfo::default();
-        if VendorPortInfo::is_known_to(who.vendor_id, who.device_id) {
+        if VendorPortInfo::is_known_to(node.vendor_id, node.device_id) {
             match client.ask_one(VendorPortInfo::get(self.route, self.port))? {
                 Err(Failure::Refused(_)) => {}
-                answer => vendor = answer.map_err(Trouble::Unread)?,
+                answer => vendor = answer.map_err(LinkError::Unread)?,
             }
         }
         let owner = is_switch.then(|| ask(client, PortInfo::get(self.route, PortNum(0))));
@@ -91,9 +101,10 @@ impl<'a> Handle<'a> {
         Ok(Reading { info, owner: owner.unwrap_or(info), vendor })
     }
 
-    /// Writes the masks that differ, and reads them back.
-    pub fn enable(&self, client: &mut Client, masks: Masks) -> Result<(), Halt> {
+    /// Writes the masks that differ, and reads them back. Gives the rate in the reply to that Set.
+    pub fn enable(&self, client: &mut Client, masks: Masks) -> Result<Option<LinkRate>, StepError> {
         let mut now = self.read(client)?;
+        let mut rate = None;
         for _ in 0..TRIES {
             let (had, unchanged) = (now.enabled(), now.info.unchanged());
             if had == masks {
@@ -114,24 +125,25 @@ impl<'a> Handle<'a> {
                 };
             }
             if wanted != unchanged {
-                set(client, wanted.set(self.route, self.port, &now.owner))?;
+                let reply = set(client, wanted.set(self.route, self.port, &now.owner), &now)?;
+                rate = reply.and_then(|info| Reading { info, ..now }.rate());
             }
             if differ.contains(LinkSpeed::Fdr10) {
                 let enabled = masks.speeds.contains(LinkSpeed::Fdr10);
-                set(client, now.vendor.set_fdr10(self.route, self.port, enabled))?;
+                set(client, now.vendor.set_fdr10(self.route, self.port, enabled), &now)?;
             }
             now = self.read(client)?;
         }
-        if now.enabled() == masks { Ok(()) } else { Err(Trouble::NotKept.into()) }
+        if now.enabled() == masks { Ok(rate) } else { Err(LinkError::NotKept.into()) }
     }
 
     /// Sets Polling, which retrains or enables, or Disabled.
-    pub fn switch_to(&self, client: &mut Client, state: PhysicalState) -> Result<(), Halt> {
+    pub fn switch_to(&self, client: &mut Client, state: PhysicalState) -> Result<(), StepError> {
         let mut now = self.read(client)?;
         let was = now.info.physical_state();
         for _ in 0..TRIES {
             let wanted = PortInfo { physical_state: state as u8, ..now.info.unchanged() };
-            if set(client, wanted.set(self.route, self.port, &now.owner))? {
+            if set(client, wanted.set(self.route, self.port, &now.owner), &now)?.is_some() {
                 return Ok(());
             }
             now = self.read(client)?;
@@ -139,19 +151,27 @@ impl<'a> Handle<'a> {
                 return Ok(());
             }
         }
-        Err(Trouble::Refused(Failure::Timeout).into())
+        Err(LinkError::Refused(Failure::Timeout).into())
     }
 }
 
-fn ask<A: Attribute>(client: &mut Client, query: Query<A>) -> Result<A, Halt> {
-    Ok(client.ask_one(query)?.map_err(Trouble::Unread)?)
+fn ask<A: Attribute>(client: &mut Client, query: Query<A>) -> Result<A, StepError> {
+    Ok(client.ask_one(query)?.map_err(LinkError::Unread)?)
 }
 
-/// Whether the node confirmed it.
-fn set<A: Attribute>(client: &mut Client, query: Query<A>) -> Result<bool, Halt> {
+/// The reply, if one came. A Set with a wrong M_Key is not repeated, since each one makes
+/// the port send a trap.
+fn set<A: Attribute>(
+    client: &mut Client,
+    query: Query<A>,
+    port: &Reading,
+) -> Result<Option<A>, StepError> {
     match client.ask_one(query)? {
-        Ok(_) => Ok(true),
-        Err(Failure::Unconfirmed) => Ok(false),
-        Err(failure) => Err(Trouble::Refused(failure).into()),
+        Ok(reply) => Ok(Some(reply)),
+        Err(Failure::Unconfirmed) if port.rejects(client.settings().m_key) => {
+            Err(LinkError::MKey.into())
+        }
+        Err(Failure::Unconfirmed) => Ok(None),
+        Err(failure) => Err(LinkError::Refused(failure).into()),
     }
 }

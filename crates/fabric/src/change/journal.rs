@@ -2,39 +2,31 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use model::fabric::{Masks, PortId};
-use model::{Fabric, Guid, LinkRate, PortNum, Text};
+use model::{Fabric, LinkRate, PortKey, Text};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, LinkChange};
 
-/// A port by its node's GUID, which outlasts LIDs and routes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct PortKey {
-    pub guid: Guid,
-    pub port: PortNum,
-}
-
-impl PortKey {
-    pub fn of(fabric: &Fabric, id: PortId) -> Option<Self> {
-        Some(Self { guid: fabric[id.node].guid?, port: id.port })
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(flatten)]
     pub key: PortKey,
-    /// To name the port when it is out of sight.
+    /// To name the port when it cannot be reached.
     pub name: Text,
     /// Present if the masks of either end of its cable were written.
     pub enabled: Option<Masks>,
-    /// The link's rate and other end at that time.
+    /// The link's rate at that time.
     pub rate: Option<LinkRate>,
+    /// The other end at the first change; for a port that was enabled, the one that it then found.
     pub peer: Option<PortKey>,
     /// Present if the port was enabled or disabled.
     pub disabled: Option<bool>,
+    /// When it was first changed. Version 0.1 did not keep this.
+    #[serde(default)]
+    pub changed_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -52,54 +44,88 @@ impl Journal {
 
     /// The entries of ports that the fabric does not show.
     pub fn unseen(&self, fabric: &Fabric) -> impl Iterator<Item = &Entry> {
-        let seen: FxHashSet<_> =
-            fabric.ports().filter_map(|(id, _)| PortKey::of(fabric, id)).collect();
+        let seen: FxHashSet<_> = fabric.ports().filter_map(|(id, _)| key_of(fabric, id)).collect();
         self.entries().filter(move |entry| !seen.contains(&entry.key))
     }
 
-    pub(super) fn get(&self, fabric: &Fabric, port: PortId) -> Option<&Entry> {
-        self.0.get(&PortKey::of(fabric, port)?)
+    pub fn get(&self, fabric: &Fabric, port: PortId) -> Option<&Entry> {
+        self.0.get(&key_of(fabric, port)?)
+    }
+
+    pub(super) fn holds_masks(&self) -> bool {
+        self.entries().any(|entry| entry.enabled.is_some())
     }
 
     /// Adds what the change overwrites, unless an older value is held.
-    pub(super) fn record(&mut self, fabric: &Fabric, change: &LinkChange) {
-        for end in change.ends().filter(|_| change.writes_masks()) {
-            if let Some(entry) = self.entry(fabric, end.port).filter(|e| e.enabled.is_none()) {
-                entry.enabled = Some(end.from);
-                entry.rate = fabric.link(end.port).rate();
-                entry.peer = fabric[end.port].peer.and_then(|peer| PortKey::of(fabric, peer));
-            }
-        }
+    pub(super) fn record(&mut self, fabric: &Fabric, change: &LinkChange, date: Option<Timestamp>) {
+        self.record_masks(fabric, change, date);
         let was_disabled = is_disabled(fabric, change.near.port);
         if (was_disabled || change.action == Action::Disable)
-            && let Some(entry) = self.entry(fabric, change.near.port)
+            && let Some(entry) = self.entry(fabric, change.near.port, date)
         {
             entry.disabled.get_or_insert(was_disabled);
         }
     }
 
-    /// Forgets what a change that succeeded has put back as it was.
-    pub(super) fn settle(&mut self, fabric: &Fabric, change: &LinkChange) {
-        let first = |port| self.get(fabric, port).and_then(|entry| entry.enabled);
-        let masks_are_back =
-            change.writes_masks() && change.ends().all(|end| first(end.port) == Some(end.to));
-        for key in change.ends().filter_map(|end| PortKey::of(fabric, end.port)) {
-            let Some(entry) = self.0.get_mut(&key) else { continue };
-            entry.enabled.take_if(|_| masks_are_back);
-            entry.disabled.take_if(|was| *was == (change.action == Action::Disable));
-            if entry.enabled.is_none() && entry.disabled.is_none() {
-                self.0.remove(&key);
+    pub(super) fn record_masks(
+        &mut self,
+        fabric: &Fabric,
+        change: &LinkChange,
+        date: Option<Timestamp>,
+    ) {
+        for end in change.ends().filter(|_| change.writes_masks()) {
+            if let Some(entry) = self.entry(fabric, end.port, date)
+                && entry.enabled.is_none()
+            {
+                entry.enabled = Some(end.from);
+                entry.rate = fabric.link(end.port).rate();
             }
         }
     }
 
-    fn entry(&mut self, fabric: &Fabric, port: PortId) -> Option<&mut Entry> {
-        let key = PortKey::of(fabric, port)?;
-        Some(self.0.entry(key).or_insert_with(|| {
-            let name = fabric.port_name(port).into();
-            Entry { key, name, enabled: None, rate: None, peer: None, disabled: None }
+    pub(super) fn set_peer_if_unknown(&mut self, key: PortKey, peer: PortKey) {
+        if let Some(entry) = self.0.get_mut(&key) {
+            entry.peer.get_or_insert(peer);
+        }
+    }
+
+    pub(super) fn forget_masks(&mut self, key: PortKey) {
+        self.forget(key, |entry| (entry.enabled, entry.rate) = (None, None));
+    }
+
+    pub(super) fn forget_state(&mut self, key: PortKey) {
+        self.forget(key, |entry| entry.disabled = None);
+    }
+
+    fn forget(&mut self, key: PortKey, clear: impl FnOnce(&mut Entry)) {
+        let Some(entry) = self.0.get_mut(&key) else { return };
+        clear(entry);
+        if entry.enabled.is_none() && entry.disabled.is_none() {
+            self.0.remove(&key);
+        }
+    }
+
+    fn entry(
+        &mut self,
+        fabric: &Fabric,
+        port: PortId,
+        date: Option<Timestamp>,
+    ) -> Option<&mut Entry> {
+        let key = key_of(fabric, port)?;
+        Some(self.0.entry(key).or_insert_with(|| Entry {
+            key,
+            name: fabric.port_name(port).into(),
+            enabled: None,
+            rate: None,
+            peer: fabric[port].peer.and_then(|peer| key_of(fabric, peer)),
+            disabled: None,
+            changed_at: date,
         }))
     }
+}
+
+pub(super) fn key_of(fabric: &Fabric, port: PortId) -> Option<PortKey> {
+    fabric.end(port).key()
 }
 
 pub(super) fn is_disabled(fabric: &Fabric, port: PortId) -> bool {

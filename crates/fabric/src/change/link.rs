@@ -8,11 +8,11 @@ use mad::{Client, Failure};
 use model::fabric::Masks;
 use model::{Fabric, PhysicalState, PortState};
 
-use super::handle::{Halt, Handle, Reading};
+use super::handle::{Handle, Reading, StepError};
 use super::masks::{best, common, union};
-use super::{Action, Hazard, LinkChange, Outcome, Trouble};
+use super::{Action, Hazard, LinkChange, LinkError, Outcome};
 
-pub struct Work<'a> {
+pub struct LinkSteps<'a> {
     pub change: &'a LinkChange,
     near: Handle<'a>,
     far: Option<(Handle<'a>, Masks)>,
@@ -20,55 +20,61 @@ pub struct Work<'a> {
     awaited: PortState,
 }
 
-impl<'a> Work<'a> {
-    pub fn new(
+impl<'a> LinkSteps<'a> {
+    /// Makes sure that both ends are still as the plan has them. It sends no Set.
+    pub fn checked(
+        client: &mut Client,
         fabric: &'a Fabric,
         change: &'a LinkChange,
         has_manager: bool,
-        route: impl Fn(model::fabric::PortId) -> Option<mad::DrPath>,
-    ) -> Result<Self, Trouble> {
+        path: impl Fn(model::fabric::PortId) -> Option<mad::DrPath>,
+    ) -> Result<Self, StepError> {
         let handle = |port| {
-            route(port)
+            path(port)
                 .map(|to| Handle::new(fabric, port, to))
-                .ok_or(Trouble::Unread(Failure::Timeout))
+                .ok_or(LinkError::Unread(Failure::Timeout))
         };
         let was_active = fabric.link(change.near.port).state() == Some(PortState::Active);
         let becomes_active = has_manager && (was_active || change.action == Action::Enable);
-        Ok(Self {
+        let steps = Self {
             change,
             near: handle(change.near.port)?,
-            far: change.far.map(|far| Ok((handle(far.port)?, far.to))).transpose()?,
+            far: change.far.map(|far| handle(far.port).map(|it| (it, far.to))).transpose()?,
             awaited: if becomes_active { PortState::Active } else { PortState::Initialize },
-        })
+        };
+        let handles = std::iter::once(&steps.near).chain(steps.far.as_ref().map(|(far, _)| far));
+        for (handle, end) in handles.zip(change.ends()) {
+            if handle.read(client)?.enabled() != end.from {
+                return Err(LinkError::Changed.into());
+            }
+        }
+        Ok(steps)
     }
 
     /// Gives the outcome, or `None` if the link is now training.
-    pub fn start(&self, client: &mut Client, force: bool) -> Result<Option<Outcome>, Halt> {
+    pub fn start(&self, client: &mut Client, force: bool) -> Result<Option<Outcome>, StepError> {
         let LinkChange { near, far, action, expected, hazard } = *self.change;
-        let handles = std::iter::once(&self.near).chain(self.far.as_ref().map(|(far, _)| far));
-        for (handle, end) in handles.zip(self.change.ends()) {
-            if handle.read(client)?.enabled() != end.from {
-                return Err(Trouble::Changed.into());
-            }
-        }
-        let mut for_training = near.to;
+        let (mut for_training, mut far_rate) = (near.to, None);
         if let Some(((handle, _), far)) = self.far.as_ref().zip(far) {
             let widened = union(far.from, far.to);
-            handle.enable(client, widened)?;
+            far_rate = handle.enable(client, widened)?;
             // The near end stands in for a limit that only the far end is going to have.
             let limit = common(near.to, far.to);
             if action == Action::Retrain && best(common(near.to, widened)) != best(limit) {
                 for_training = limit;
             }
         }
-        self.near.enable(client, for_training)?;
+        let near_rate = self.near.enable(client, for_training)?;
 
         match action {
             Action::WriteMasks => return self.finish(client).map(Some),
             Action::Disable => return self.disable(client).map(Some),
             // Some devices, and ibsim, change the rate as soon as a mask is written.
+            // The reply to the Set tells it best: a moment later a sweep may have written too.
             Action::Retrain
-                if self.change.writes_masks() && self.near.read(client)?.rate() == expected =>
+                if self.change.writes_masks()
+                    && (near_rate.or(far_rate) == expected
+                        || self.near.read(client)?.rate() == expected) =>
             {
                 return self.finish(client).map(Some);
             }
@@ -82,9 +88,9 @@ impl<'a> Work<'a> {
     }
 
     /// Gives the outcome once the link is back, or once it is `too_late`.
-    pub fn look(&self, client: &mut Client, too_late: bool) -> Result<Option<Outcome>, Halt> {
+    pub fn poll(&self, client: &mut Client, too_late: bool) -> Result<Option<Outcome>, StepError> {
         let now = match self.near.read(client) {
-            Err(Halt::Link(Trouble::Unread(_))) if !too_late => return Ok(None),
+            Err(StepError::Link(LinkError::Unread(_))) if !too_late => return Ok(None),
             read => read?,
         };
         if now.is_up() && now.info.state() >= Some(self.awaited) {
@@ -92,28 +98,30 @@ impl<'a> Work<'a> {
         }
         let is_disabled = now.info.physical_state() == Some(PhysicalState::Disabled);
         Ok(too_late.then_some(match self.change.action {
-            _ if is_disabled => Outcome::Failed(Trouble::NotKept),
+            _ if is_disabled => Outcome::Failed(LinkError::NotKept),
             Action::Enable => Outcome::NoLink,
-            _ if now.is_up() => Outcome::Failed(Trouble::NotActive),
-            _ => Outcome::Failed(Trouble::StayedDown),
+            _ if now.is_up() => Outcome::Failed(LinkError::NotActive),
+            _ => Outcome::Failed(LinkError::StayedDown),
         }))
     }
 
-    fn disable(&self, client: &mut Client) -> Result<Outcome, Halt> {
+    fn disable(&self, client: &mut Client) -> Result<Outcome, StepError> {
         let is_disabled = |now: Reading| now.info.physical_state() == Some(PhysicalState::Disabled);
         let sent = self.near.switch_to(client, PhysicalState::Disabled);
         match sent.and_then(|()| self.near.read(client)).map(is_disabled) {
             Ok(true) => Ok(Outcome::Done(None)),
-            Ok(false) => Err(Trouble::NotKept.into()),
-            // The silence is the proof.
-            Err(Halt::Link(Trouble::Unread(_))) if self.change.hazard == Some(Hazard::OwnWay) => {
+            Ok(false) => Err(LinkError::NotKept.into()),
+            // With its own link down, this machine can get no reply.
+            Err(StepError::Link(LinkError::Unread(_)))
+                if self.change.hazard == Some(Hazard::OwnLink) =>
+            {
                 Ok(Outcome::Done(None))
             }
-            Err(halt) => Err(halt),
+            Err(error) => Err(error),
         }
     }
 
-    fn finish(&self, client: &mut Client) -> Result<Outcome, Halt> {
+    fn finish(&self, client: &mut Client) -> Result<Outcome, StepError> {
         self.near.enable(client, self.change.near.to)?;
         if let Some((far, masks)) = &self.far {
             far.enable(client, *masks)?;

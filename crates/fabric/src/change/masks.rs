@@ -24,7 +24,7 @@ pub fn best(common: Masks) -> Option<LinkRate> {
     (!common.speeds.is_disjoint(BASE)).then_some(rate)
 }
 
-/// What a port should have enabled. As in OpenSM, the extended mask is left alone unless both ends
+/// What a port should have enabled under a policy. As in OpenSM, the extended mask is left alone unless both ends
 /// have one; and so is FDR10.
 pub fn intended(
     policy: &LinkPolicy,
@@ -50,7 +50,10 @@ pub fn intended(
         }
         speeds = (speeds - mask) | forced(force, speeds & mask, ours);
     }
-    Ok(Masks { widths: forced(policy.width, enabled.widths, supported.widths), speeds })
+    Ok(Masks {
+        widths: forced(policy.width_for(supported), enabled.widths, supported.widths),
+        speeds,
+    })
 }
 
 fn forced<T: EnumSetType>(

@@ -11,32 +11,39 @@ mod journal;
 mod link;
 mod masks;
 mod plan;
+mod quiet;
+mod run;
 mod undo;
 
 use std::io;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use mad::Failure;
-use model::fabric::{Masks, PortId};
+use model::fabric::{End, Masks, PortId};
 use model::{Fabric, LinkRate};
 
 pub use apply::apply;
-pub use journal::{Entry, Journal, PortKey};
+pub use journal::{Entry, Journal};
+pub use masks::intended;
+pub use model::fabric::{Hazard, LinkAction as Action};
 pub use undo::undo;
 
 #[derive(Debug, Clone, Copy)]
 pub struct ApplyOptions {
     /// The most links that are down at one time.
     pub batch: usize,
-    /// How long a link may take to come back.
+    /// How long a link may take to come back, and the subnet to become quiet.
     pub wait: Duration,
-    /// Go ahead in spite of every [`Hazard`].
+    /// Go ahead in spite of every [`Hazard`], and of [`Obstacle::PeerChanged`].
     pub force: bool,
+    /// The date of new entries in the journal.
+    pub date: Option<Timestamp>,
 }
 
 impl Default for ApplyOptions {
     fn default() -> Self {
-        Self { batch: 4, wait: Duration::from_secs(60), force: false }
+        Self { batch: 4, wait: Duration::from_secs(60), force: false, date: None }
     }
 }
 
@@ -87,32 +94,21 @@ pub struct EndChange {
     pub to: Masks,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    /// The link stays up.
-    WriteMasks,
-    Retrain,
-    /// Has a port without a link look for one.
-    Enable,
-    Disable,
+impl EndChange {
+    fn unchanged(end: End) -> Result<Self, Obstacle> {
+        let enabled = end.port.enabled.ok_or(Obstacle::Unread)?;
+        Ok(Self { port: end.id, from: enabled, to: enabled })
+    }
 }
 
-/// Why taking a link down is dangerous.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Hazard {
-    /// It is this machine's cable.
-    OwnWay,
-    /// No other way joins its two switches.
-    Separates,
-    /// Nothing would make it active again. Its masks can still be written.
-    NoManager,
-}
+/// What one link needs: `None` for nothing.
+type Need = Result<Option<LinkChange>, Obstacle>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Obstacle {
     Hazard(Hazard),
+    /// The port's cable leads elsewhere than when it entered the journal.
+    PeerChanged,
     /// The ends would have no width or no speed in common.
     NothingInCommon,
     /// An end, or its masks, could not be read.
@@ -136,11 +132,11 @@ pub enum Outcome {
     /// The port is enabled, and no active link came of it.
     NoLink,
     /// No later batch is started.
-    Failed(Trouble),
+    Failed(LinkError),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Trouble {
+pub enum LinkError {
     #[error("stayed down")]
     StayedDown,
     #[error("came up, but the subnet manager did not make it active")]
@@ -153,33 +149,76 @@ pub enum Trouble {
     Refused(Failure),
     #[error("does not read back as it was written")]
     NotKept,
+    #[error("ignored the change, because a port has an M_Key that was not given with --m-key")]
+    MKey,
+    #[error("took the change, and then something else wrote other masks")]
+    Overwritten,
+}
+
+/// How a run ended. What became of each link is its [`Outcome`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// The ports were read again while the subnet was quiet.
+    Verified,
+    /// The subnet manager was still sweeping, and may yet write old masks back.
+    NotQuiet,
+    Interrupted,
+}
+
+impl Ending {
+    fn of(progress: &dyn Progress, is_quiet: bool) -> Self {
+        match (progress.is_interrupted(), is_quiet) {
+            (true, _) => Self::Interrupted,
+            (false, true) => Self::Verified,
+            (false, false) => Self::NotQuiet,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum ChangeError {
     #[error("cannot exchange MADs")]
     Transport(#[from] io::Error),
+    #[error(transparent)]
+    ReadJournal(io::Error),
     #[error("cannot save the journal")]
     Journal(#[source] io::Error),
     #[error(transparent)]
     Discover(#[from] crate::DiscoverError),
 }
 
-/// Keeps the journal, and hears what happens as it happens.
-pub trait Witness {
+/// Where the journal is kept.
+pub trait JournalStore {
+    fn load(&self) -> io::Result<Journal>;
+
     /// The journal must survive a crash once this returns.
     fn save(&mut self, journal: &Journal) -> io::Result<()>;
-
-    /// Before anything of this plan is sent.
-    fn starting(&mut self, _: &Fabric, _: &Plan) {}
-
-    fn finished(&mut self, _: &LinkChange, _: Outcome) {}
 }
 
 /// For a simulated subnet, which is gone after a crash too.
-impl Witness for Journal {
+impl JournalStore for Journal {
+    fn load(&self) -> io::Result<Journal> {
+        Ok(self.clone())
+    }
+
     fn save(&mut self, journal: &Journal) -> io::Result<()> {
         self.clone_from(journal);
         Ok(())
     }
 }
+
+/// Is told what happens, as it happens.
+pub trait Progress {
+    /// Before anything of this plan is sent.
+    fn starting(&mut self, _: &Fabric, _: &Plan) {}
+
+    /// It comes a second time for a link whose masks were then overwritten.
+    fn finished(&mut self, _: &LinkChange, _: Outcome) {}
+
+    /// Once this is true, no further batch is started.
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+}
+
+impl Progress for () {}

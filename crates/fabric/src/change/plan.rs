@@ -5,10 +5,7 @@ use model::fabric::{End, Link, LinkPolicy, Masks, PortId};
 use model::{Fabric, LinkRate, PhysicalState, PortState};
 
 use super::masks::{best, common, intended};
-use super::{Action, ApplyOptions, EndChange, LinkChange, Obstacle, Plan, batches};
-
-/// What one link needs: `None` for nothing.
-pub(super) type Need = Result<Option<LinkChange>, Obstacle>;
+use super::{Action, ApplyOptions, EndChange, LinkChange, Need, Obstacle, Plan, batches};
 
 impl Plan {
     /// Gives both ends of each chosen cable the masks of `policy`. The fabric must have been read
@@ -17,19 +14,19 @@ impl Plan {
         fabric: &Fabric,
         policy: &LinkPolicy,
         chosen: impl Fn(&Link) -> bool,
-        care: ApplyOptions,
+        options: ApplyOptions,
     ) -> Self {
         let cables = fabric.links().filter(|link| link.far.is_some() && chosen(link));
-        batches::arrange(fabric, cables.map(|link| (link.near.id, enforced(link, policy))), care)
+        batches::arrange(fabric, cables.map(|link| (link.near.id, enforced(link, policy))), options)
     }
 
     /// Retrains, enables or disables the link at one port.
-    pub fn for_port(fabric: &Fabric, port: PortId, action: Action, care: ApplyOptions) -> Self {
-        batches::arrange(fabric, [(port, switched(fabric, port, action))].into_iter(), care)
+    pub fn for_port(fabric: &Fabric, port: PortId, action: Action, options: ApplyOptions) -> Self {
+        batches::arrange(fabric, [(port, switched(fabric, port, action))].into_iter(), options)
     }
 
     /// Whether a subnet manager that follows `policy` would change a mask that this plan writes.
-    pub fn is_at_odds_with(&self, fabric: &Fabric, policy: &LinkPolicy) -> bool {
+    pub fn conflicts_with(&self, fabric: &Fabric, policy: &LinkPolicy) -> bool {
         self.changes().flat_map(LinkChange::ends).filter(|end| end.from != end.to).any(|end| {
             let port = &fabric[end.port];
             let supported = port.supported.unwrap_or(end.to);
@@ -43,7 +40,7 @@ fn enforced(link: Link, policy: &LinkPolicy) -> Need {
     let (near, far) = (link.near, link.far.ok_or(Obstacle::Unread)?);
     let supported = |end: End| end.port.supported.ok_or(Obstacle::Unread);
     let change = |end: End, peer: End| {
-        let kept = unchanged(end)?;
+        let kept = EndChange::unchanged(end)?;
         Ok(EndChange {
             to: intended(policy, kept.from, supported(end)?, supported(peer)?)?,
             ..kept
@@ -85,7 +82,7 @@ pub(super) fn switched(fabric: &Fabric, port: PortId, action: Action) -> Need {
     let (link, end) = (fabric.link(port), fabric.end(port));
     let alone = |end, action| {
         Ok(Some(LinkChange {
-            near: unchanged(end)?,
+            near: EndChange::unchanged(end)?,
             far: None,
             action,
             expected: None,
@@ -109,7 +106,7 @@ pub(super) fn switched(fabric: &Fabric, port: PortId, action: Action) -> Need {
         }
         (Action::Retrain, None) => alone(end, action),
         (Action::Retrain, Some(other)) => {
-            let (near, far) = (unchanged(end)?, unchanged(other)?);
+            let (near, far) = (EndChange::unchanged(end)?, EndChange::unchanged(other)?);
             let best = best(usable(link, near.to, far.to)).ok_or(Obstacle::NothingInCommon)?;
             Ok(Some(LinkChange {
                 near,
@@ -120,11 +117,6 @@ pub(super) fn switched(fabric: &Fabric, port: PortId, action: Action) -> Need {
             }))
         }
     }
-}
-
-pub(super) fn unchanged(end: End) -> Result<EndChange, Obstacle> {
-    let enabled = end.port.enabled.ok_or(Obstacle::Unread)?;
-    Ok(EndChange { port: end.id, from: enabled, to: enabled })
 }
 
 /// What both ends would have enabled, of what they support.

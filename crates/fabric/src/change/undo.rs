@@ -2,81 +2,144 @@
 
 use mad::Client;
 use model::fabric::{End, Link};
-use model::{Fabric, LinkRate, PortState};
+use model::{Fabric, LinkRate, PortKey, PortState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::journal::is_disabled;
+use super::journal::{is_disabled, key_of};
 use super::masks::{best, union};
-use super::plan::{Need, remask, switched, unchanged, usable};
+use super::plan::{remask, switched, usable};
+use super::quiet::wait_until_quiet;
+use super::run::{Attempt, rediscover, run};
 use super::{
-    Action, ApplyOptions, ChangeError, EndChange, Journal, LinkChange, Obstacle, Outcome, Plan,
-    PortKey, Witness, apply, batches,
+    Action, ApplyOptions, ChangeError, EndChange, Ending, Journal, JournalStore, LinkChange, Need,
+    Obstacle, Outcome, Plan, Progress, batches,
 };
-use crate::Detail;
+
+/// Masks are written again if a sweep took them back, but a manager that means to is not fought.
+const MAX_MASK_WRITES: usize = 2;
 
 impl Plan {
     /// The first round of [`undo`]. A link that is down is brought up in it, and restored in the next.
-    pub fn undo(fabric: &Fabric, journal: &Journal, care: ApplyOptions) -> Self {
-        round(fabric, journal, &FxHashSet::default(), care)
+    pub fn undo(fabric: &Fabric, journal: &Journal, options: ApplyOptions) -> Self {
+        round(fabric, journal, options, |_| true)
     }
 }
 
-/// Gives what is left of the journal: the ports that were not read back as they first were.
+/// A port leaves the journal only when it reads as it first was, while the subnet is quiet.
 pub fn undo(
     client: &mut Client,
     mut fabric: Fabric,
-    care: ApplyOptions,
-    mut journal: Journal,
-    witness: &mut impl Witness,
-) -> Result<Journal, ChangeError> {
-    let mut tried = FxHashSet::default();
-    let mut has_more = true;
-    while has_more {
-        let plan = round(&fabric, &journal, &tried, care);
-        let outcomes = apply::run(client, &fabric, &plan, care, witness)?;
-        let tried_before = tried.len();
-        let carried_out = outcomes
-            .iter()
-            .filter(|(_, outcome)| !matches!(outcome, Outcome::NotRetrained | Outcome::Failed(_)));
-        tried.extend(carried_out.filter_map(|(change, _)| {
-            Some((PortKey::of(&fabric, change.near.port)?, change.action))
-        }));
-        has_more = tried.len() > tried_before
-            && !outcomes.iter().any(|(_, outcome)| matches!(outcome, Outcome::Failed(_)));
-        if !outcomes.is_empty() {
-            fabric = rediscover(client, &fabric)?;
-        }
-        forget_restored(&fabric, &mut journal, &tried, care);
-        witness.save(&journal).map_err(ChangeError::Journal)?;
-        has_more &= round(&fabric, &journal, &tried, care).changes().next().is_some();
+    options: ApplyOptions,
+    store: &mut dyn JournalStore,
+    progress: &mut dyn Progress,
+) -> Result<Ending, ChangeError> {
+    let mut journal = store.load().map_err(ChangeError::ReadJournal)?;
+    let mut history = History::default();
+    let mut plan = history.next_round(&fabric, &journal, options);
+    if Plan::undo(&fabric, &journal, options).batches.is_empty() {
+        // No round will run, so this is the only report of what is refused.
+        progress.starting(&fabric, &plan);
     }
-    Ok(journal)
+    loop {
+        let mut attempts = Vec::new();
+        if !plan.batches.is_empty() {
+            // With --force, a new peer's masks may be written too.
+            plan.changes().for_each(|change| journal.record_masks(&fabric, change, options.date));
+            store.save(&journal).map_err(ChangeError::Journal)?;
+            attempts = run(client, &fabric, &plan, options, progress, |_| Ok(()))?;
+        }
+        history.add(&fabric, &attempts);
+
+        let mut is_quiet =
+            !journal.holds_masks() || wait_until_quiet(client, &fabric, options.wait, progress)?;
+        // A manager that never rests must not keep the journal for ever. If nothing was written,
+        // the ports are read twice, the whole wait apart.
+        let wrote_masks = attempts.iter().any(|attempt| attempt.change.writes_masks());
+        is_quiet |= !wrote_masks && !progress.is_interrupted();
+        fabric = rediscover(client, &fabric)?;
+        if is_quiet {
+            forget_restored(&fabric, &mut journal, &history, options);
+        }
+        store.save(&journal).map_err(ChangeError::Journal)?;
+
+        let ending = Ending::of(progress, is_quiet);
+        plan = history.next_round(&fabric, &journal, options);
+        let has_failed = attempts.iter().any(Attempt::has_failed);
+        if ending != Ending::Verified || has_failed || plan.batches.is_empty() {
+            return Ok(ending);
+        }
+    }
 }
 
-/// What has been done already, and at which near end.
-type Tried = FxHashSet<(PortKey, Action)>;
+/// The outcomes of the earlier rounds, by near end and action.
+#[derive(Default)]
+struct History(FxHashMap<(PortKey, Action), Vec<Outcome>>);
 
-fn was_tried(fabric: &Fabric, tried: &Tried, change: &LinkChange) -> bool {
-    let mut keys = change.ends().filter_map(|end| PortKey::of(fabric, end.port));
-    keys.any(|key| tried.contains(&(key, change.action)))
+impl History {
+    fn add(&mut self, fabric: &Fabric, attempts: &[Attempt]) {
+        for Attempt { change, outcome, .. } in attempts {
+            if let Some(key) = key_of(fabric, change.near.port) {
+                self.0.entry((key, change.action)).or_default().push(*outcome);
+            }
+        }
+    }
+
+    fn outcomes(&self, fabric: &Fabric, change: &LinkChange) -> Vec<Outcome> {
+        let keys = change.ends().filter_map(|end| key_of(fabric, end.port));
+        keys.filter_map(|key| self.0.get(&(key, change.action))).flatten().copied().collect()
+    }
+
+    fn next_round(&self, fabric: &Fabric, journal: &Journal, options: ApplyOptions) -> Plan {
+        round(fabric, journal, options, |change| {
+            let limit = if change.writes_masks() { MAX_MASK_WRITES } else { 1 };
+            self.outcomes(fabric, change).len() < limit && !must_wait(fabric, journal, change)
+        })
+    }
 }
 
-fn round(fabric: &Fabric, journal: &Journal, tried: &Tried, care: ApplyOptions) -> Plan {
-    let is_new = |change: &LinkChange| !was_tried(fabric, tried, change);
+/// A port is disabled only after the masks of its link are verified, while both ends can be read.
+fn must_wait(fabric: &Fabric, journal: &Journal, change: &LinkChange) -> bool {
+    let link = fabric.link(change.near.port);
+    let has_masks = |end: End| journal.get(fabric, end.id).is_some_and(|it| it.enabled.is_some());
+    change.action == Action::Disable && link.far.is_some() && link.ends().any(has_masks)
+}
+
+fn round(
+    fabric: &Fabric,
+    journal: &Journal,
+    options: ApplyOptions,
+    is_due: impl Fn(&LinkChange) -> bool,
+) -> Plan {
     let needs = journalled(fabric, journal).map(|link| {
-        (link.near.id, need(fabric, link, journal, care).map(|change| change.filter(is_new)))
+        let need = match need(fabric, link, journal, options) {
+            Ok(Some(_)) if !options.force && has_new_peer(fabric, link, journal) => {
+                Err(Obstacle::PeerChanged)
+            }
+            need => need.map(|change| change.filter(&is_due)),
+        };
+        (link.near.id, need)
     });
-    batches::arrange(fabric, needs, care)
+    batches::arrange(fabric, needs, options)
+}
+
+/// A peer that does not answer may be a new one too. A port without a link harms no one.
+fn has_new_peer(fabric: &Fabric, link: Link, journal: &Journal) -> bool {
+    let has_link = link.far.is_some() || link.state() > Some(PortState::Down);
+    let is_new = |end: End| {
+        let peer = end.port.peer.and_then(|peer| key_of(fabric, peer));
+        journal.get(fabric, end.id).is_some_and(|entry| peer.is_none() || entry.peer != peer)
+    };
+    has_link && link.ends().any(is_new)
 }
 
 fn journalled<'a>(fabric: &'a Fabric, journal: &Journal) -> impl Iterator<Item = Link<'a>> {
     fabric.links().filter(|link| link.ends().any(|end| journal.get(fabric, end.id).is_some()))
 }
 
-fn need(fabric: &Fabric, link: Link, journal: &Journal, care: ApplyOptions) -> Need {
+fn need(fabric: &Fabric, link: Link, journal: &Journal, options: ApplyOptions) -> Need {
     let entry = |end: End| journal.get(fabric, end.id);
     let restored = |end: End| {
-        let kept = unchanged(end)?;
+        let kept = EndChange::unchanged(end)?;
         Ok(EndChange {
             to: entry(end).and_then(|entry| entry.enabled).unwrap_or(kept.from),
             ..kept
@@ -91,14 +154,14 @@ fn need(fabric: &Fabric, link: Link, journal: &Journal, care: ApplyOptions) -> N
             near.from == near.to && peer.is_none_or(|peer| !journal.0.contains_key(&peer));
         // What the other end has enabled is not known, so nothing is taken away here unless forced.
         let near =
-            if care.force { near } else { EndChange { to: union(near.from, near.to), ..near } };
+            if options.force { near } else { EndChange { to: union(near.from, near.to), ..near } };
         let change =
             |action| Ok(Some(LinkChange { near, far: None, action, expected: None, hazard: None }));
         return match (is_disabled(fabric, near.port), was_disabled(link.near)) {
             (true, Some(false)) => change(Action::Enable),
             (false, Some(true)) => change(Action::Disable),
             _ if is_restored => Ok(None),
-            (true, _) if care.force && near.from != near.to => change(Action::WriteMasks),
+            (true, _) if options.force && near.from != near.to => change(Action::WriteMasks),
             (true, _) => Err(Obstacle::Disabled),
             _ if link.state() == Some(PortState::Down) => change(Action::Enable),
             _ => Err(Obstacle::Unread),
@@ -113,7 +176,7 @@ fn need(fabric: &Fabric, link: Link, journal: &Journal, care: ApplyOptions) -> N
             width: back_to(rate.width, before.width, best.width),
             speed: back_to(rate.speed, before.speed, best.speed),
         },
-        None if care.force || (near.from, far.from) == (near.to, far.to) => rate,
+        None if options.force || (near.from, far.from) == (near.to, far.to) => rate,
         None => return Err(Obstacle::NothingInCommon),
     };
     match (
@@ -133,16 +196,30 @@ fn back_to<T: Ord + Copy>(now: T, before: T, best: T) -> T {
     if now == before || now == best { now } else { before.min(best) }
 }
 
-fn forget_restored(fabric: &Fabric, journal: &mut Journal, tried: &Tried, care: ApplyOptions) {
-    let is_restored = |link: &Link| match need(fabric, *link, journal, care) {
-        // Its masks are back, and another retrain would not bring its old rate back either.
-        Ok(Some(change)) if change.action == Action::Retrain => {
-            !change.writes_masks() && was_tried(fabric, tried, &change)
+fn forget_restored(
+    fabric: &Fabric,
+    journal: &mut Journal,
+    history: &History,
+    options: ApplyOptions,
+) {
+    let twins = fabric.walk.iter().flat_map(|walk| &walk.duplicate_guids);
+    let twins: FxHashSet<_> = twins.map(|twins| twins.guid).collect();
+    let was_retrained =
+        |outcome: &Outcome| matches!(outcome, Outcome::Done(_) | Outcome::OtherRate(_));
+    let (mut restored, mut masks_restored) = (Vec::new(), Vec::new());
+    for link in journalled(fabric, journal) {
+        let keys = link.ends().filter_map(End::key);
+        match need(fabric, link, journal, options) {
+            Ok(None) => restored.extend(keys),
+            Ok(Some(change)) if change.writes_masks() || link.far.is_none() => {}
+            Ok(Some(change)) if change.action == Action::Disable => masks_restored.extend(keys),
+            // Another retrain would not bring its old rate back either.
+            Ok(Some(change)) if history.outcomes(fabric, &change).iter().any(was_retrained) => {
+                restored.extend(keys);
+            }
+            _ => {}
         }
-        need => need == Ok(None),
-    };
-    let ends = journalled(fabric, journal).filter(is_restored).flat_map(|link| link.ends());
-    let mut keys = Vec::from_iter(ends.filter_map(|end| PortKey::of(fabric, end.id)));
+    }
     // The two ends of a cable that is gone would wait for each other for ever.
     let has_old_masks = |(id, port): (_, &model::fabric::Port)| {
         let entry = journal.get(fabric, id)?;
@@ -151,15 +228,11 @@ fn forget_restored(fabric: &Fabric, journal: &mut Journal, tried: &Tried, care: 
         Some((entry.key, entry.peer.filter(|_| is_back)?))
     };
     let waiting: FxHashMap<_, _> = fabric.ports().filter_map(has_old_masks).collect();
-    keys.extend(waiting.iter().filter(|(_, peer)| waiting.contains_key(peer)).map(|(key, _)| key));
-    keys.iter().for_each(|key| drop(journal.0.remove(key)));
-}
+    let both_back = waiting.iter().filter(|(_, peer)| waiting.contains_key(peer));
+    restored.extend(both_back.map(|(key, _)| key));
 
-fn rediscover(client: &mut Client, old: &Fabric) -> Result<Fabric, ChangeError> {
-    let aliases: FxHashMap<_, _> = old.nodes.iter().map(|node| (node.guid, &node.alias)).collect();
-    let mut fabric = crate::discover(client, Detail::Masks)?.fabric;
-    for node in &mut fabric.nodes {
-        node.alias = aliases.get(&node.guid).and_then(|alias| (*alias).clone());
-    }
-    Ok(fabric)
+    // What was read of one twin says nothing of the other.
+    let is_unique = |key: &&PortKey| !twins.contains(&key.guid);
+    masks_restored.iter().filter(is_unique).for_each(|key| journal.forget_masks(*key));
+    restored.iter().filter(is_unique).for_each(|key| drop(journal.0.remove(key)));
 }

@@ -14,11 +14,22 @@ use super::{BadLine, each_line};
 pub struct OpensmConf {
     /// `force_link_speed`, `force_link_speed_ext`, `force_link_width` and `fdr10`.
     pub links: LinkPolicy,
+    pub m_key: Option<Secret>,
     /// The SMPs that may be in flight; `None` for 0, which is no limit.
     pub max_wire_smps: Option<u32>,
     /// `node_name_map_name`.
     pub node_name_map: Option<PathBuf>,
     pub perfmgr: Perfmgr,
+}
+
+/// A key, which is never printed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Secret(pub u64);
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("(hidden)")
+    }
 }
 
 /// Each field is the key of that name after `perfmgr_`, unless it says otherwise.
@@ -64,7 +75,13 @@ impl Default for OpensmConf {
             xmit_wait_threshold: 65535,
             dump_file: DUMP_FILE.into(),
         };
-        Self { links: LinkPolicy::default(), max_wire_smps: Some(4), node_name_map: None, perfmgr }
+        Self {
+            links: LinkPolicy::OPENSM_DEFAULT,
+            m_key: None,
+            max_wire_smps: Some(4),
+            node_name_map: None,
+            perfmgr,
+        }
     }
 }
 
@@ -91,6 +108,11 @@ pub fn read(bytes: &[u8]) -> Result<OpensmConf, BadLine> {
     Ok(conf)
 }
 
+/// Whether it has nothing but comments and empty lines.
+pub fn is_empty(bytes: &[u8]) -> bool {
+    each_line(bytes, |_| Err(String::new())).is_ok()
+}
+
 fn is_like_a_key(word: &str) -> bool {
     ["guid", "lmc", "qos", "daemon", "console"].contains(&word)
         || word.contains('_') && word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
@@ -106,7 +128,16 @@ impl OpensmConf {
             "force_link_speed_ext" => {
                 links.speed_ext = number(value, "0 to 15, 30 or 31", Force::speed_ext)?;
             }
-            "force_link_width" => links.width = number(value, "0 to 31, or 255", Force::width)?,
+            "force_link_width" => {
+                let with_2x_bit = |mask: u8| Some((Force::width(mask)?, mask >= 16));
+                (links.width, links.width_needs_2x) =
+                    number(value, "0 to 31, or 255", with_2x_bit)?;
+            }
+            "m_key" => {
+                let key = number(value, "a 64-bit number", Some::<u64>);
+                let key = key.map_err(|_| ParseError::new("(hidden)", "a 64-bit number"))?;
+                self.m_key = (key != 0).then_some(Secret(key));
+            }
             "fdr10" => links.fdr10 = number(value, "0, 1 or 2", Force::fdr10)?,
             "max_wire_smps" => self.max_wire_smps = Some(any()?).filter(|most| *most > 0),
             "node_name_map_name" => self.node_name_map = path(value)?,
@@ -134,14 +165,14 @@ impl OpensmConf {
 }
 
 /// Decimal, hexadecimal after `0x` or octal after `0`, as C's `strtoul` reads it.
-fn number<N: TryFrom<u32>, T>(
+fn number<N: TryFrom<u64>, T>(
     value: &str,
     expected: &'static str,
     meaning: impl Fn(N) -> Option<T>,
 ) -> Result<T, ParseError> {
     let parsed = match value.as_bytes() {
-        [b'0', b'x' | b'X', ..] => u32::from_str_radix(&value[2..], 16),
-        [b'0', ..] => u32::from_str_radix(value, 8),
+        [b'0', b'x' | b'X', ..] => u64::from_str_radix(&value[2..], 16),
+        [b'0', ..] => u64::from_str_radix(value, 8),
         _ => value.parse(),
     };
     let meant = parsed.ok().and_then(|number| meaning(number.try_into().ok()?));

@@ -2,7 +2,7 @@
 
 use enumset::{EnumSet, EnumSetType};
 
-use super::Masks;
+use super::{End, Link, Masks};
 use crate::LinkSpeed::{self, *};
 use crate::LinkWidth::{self, *};
 
@@ -71,10 +71,13 @@ impl Force<LinkSpeed> {
     }
 }
 
-/// The default is OpenSM's: all that a port supports.
+/// The default is all that a port supports.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct LinkPolicy {
     pub width: Force<LinkWidth>,
+    /// Whether `width` passes over the ports that lack 2X. OpenSM does that for a
+    /// `force_link_width` of 16 and above, which includes its default of 255.
+    pub width_needs_2x: bool,
     /// SDR, DDR and QDR.
     pub speed: Force<LinkSpeed>,
     /// FDR to NDR. XDR has a mask of its own, for which OpenSM has no key.
@@ -85,10 +88,37 @@ pub struct LinkPolicy {
 impl LinkPolicy {
     pub const LEAVE_ALONE: Self = Self {
         width: Force::LeaveAlone,
+        width_needs_2x: false,
         speed: Force::LeaveAlone,
         speed_ext: Force::LeaveAlone,
         fdr10: Force::LeaveAlone,
     };
+
+    /// What OpenSM writes when its configuration has none of the keys.
+    pub const OPENSM_DEFAULT: Self = Self {
+        width: Force::AllSupported,
+        width_needs_2x: true,
+        speed: Force::AllSupported,
+        speed_ext: Force::AllSupported,
+        fdr10: Force::AllSupported,
+    };
+
+    /// What is written into the width mask of a port that supports this.
+    pub fn width_for(&self, supported: Masks) -> Force<LinkWidth> {
+        let is_passed_over = self.width_needs_2x && !supported.widths.contains(X2);
+        if is_passed_over { Force::LeaveAlone } else { self.width }
+    }
+
+    /// The policy as it bears on one link, which either end's mask can limit. A port whose
+    /// supported widths are unknown is taken to lack 2X, unless it runs at 2X.
+    pub fn for_link(&self, link: &Link) -> Self {
+        let has_2x = |end: End| {
+            end.port.width == Some(X2)
+                || end.port.supported.is_some_and(|it| it.widths.contains(X2))
+        };
+        let is_passed_over = self.width_needs_2x && !link.ends().any(has_2x);
+        Self { width: if is_passed_over { Force::LeaveAlone } else { self.width }, ..*self }
+    }
 
     /// All that it does not rule out.
     pub fn allowed(&self) -> Masks {

@@ -1,11 +1,11 @@
 //! The plan, each link's outcome as it comes, and the ending, for a terminal.
 
+use changes::{Report, Row, date_text};
 use enumset::{EnumSet, EnumSetType};
-use fabric::change::{Action, Outcome};
+use fabric::change::{Action, Ending, Outcome};
 use itertools::Itertools;
 use model::text::{count, grouped, listed};
 
-use super::report::{Report, Row};
 use render::{Page, Table, style};
 
 /// Text shows this many links of a plan; JSON has them all.
@@ -13,7 +13,7 @@ const MAX_ROWS: usize = 100;
 
 /// The rows from `first` on, and the findings that have not been `shown`.
 pub fn plan(page: &mut Page, report: &Report, first: usize, shown: usize) {
-    let rows = &report.changes[first..];
+    let rows = &report.rows[first..];
     match (rows.is_empty(), first) {
         (true, _) if report.left_out > 0 => page.styled(style::WARNING, "Nothing can be changed."),
         (true, _) => page.styled(style::GOOD, "Nothing needs to change."),
@@ -21,11 +21,17 @@ pub fn plan(page: &mut Page, report: &Report, first: usize, shown: usize) {
         (false, _) => page.styled(style::STRONG, &format!("Then: {}.", summary(rows))),
     }
     page.simulated(report.simulated && first == 0);
+    if let Some(port) = report.local_port.as_ref().filter(|_| first == 0) {
+        page.paragraph(&format!("This is the subnet of {port}."));
+    }
     if !rows.is_empty() {
-        let mut table = Table::new(&[">Batch", "Link", "Masks", "Then"]);
+        let columns = if report.journal.is_empty() { 4 } else { 5 };
+        let mut table = Table::new(&[">Batch", "Link", "Masks", "Then", "Changed"][..columns]);
         for row in rows.iter().take(MAX_ROWS) {
             let batch = row.batch.map(|number| number.to_string()).unwrap_or_default();
-            table.row([batch, row.link.clone(), mask_changes(row), action(row)]);
+            let date = Table::cell(row.changed_at().map(date_text));
+            let cells = [batch, row.link.clone(), mask_changes(row), action(row), date];
+            table.row(cells.into_iter().take(columns));
         }
         page.gap();
         page.table(&table);
@@ -34,7 +40,7 @@ pub fn plan(page: &mut Page, report: &Report, first: usize, shown: usize) {
         page.paragraph(&format!("  and {} more, which --json lists", grouped(hidden as u64)));
     }
     if !report.hosts_dropped.is_empty() {
-        let stays = rows.iter().any(|row| row.action == Action::Disable);
+        let stays = rows.iter().any(|row| row.change.action == Action::Disable);
         let how = if stays { "will lose the link" } else { "will drop for a moment" };
         page.heading(&format!("{} {how}", count(report.hosts_dropped.len(), "host")));
         page.hanging((style::PLAIN, "  "), &[(style::PLAIN, &report.hosts_dropped.join(", "))]);
@@ -47,8 +53,8 @@ pub fn plan(page: &mut Page, report: &Report, first: usize, shown: usize) {
 }
 
 fn summary(rows: &[Row]) -> String {
-    let writes = |row: &&Row| row.ends.iter().any(|end| end.enabled != end.new_enabled);
-    let doing = |action| rows.iter().filter(|row| row.action == action).count();
+    let writes = |row: &&Row| row.change.writes_masks();
+    let doing = |action| rows.iter().filter(|row| row.change.action == action).count();
     let parts = [
         ("write the masks of", rows.iter().filter(writes).count(), "link"),
         ("retrain", doing(Action::Retrain), "link"),
@@ -66,18 +72,18 @@ fn mask_changes(row: &Row) -> String {
         (from ^ to).iter().map(|value| format!("{}{}", sign(value), value.to_string())).collect()
     }
     let each = row.ends.iter().map(|end| {
-        let (from, to) = (end.enabled, end.new_enabled);
+        let (from, to) = (end.json.enabled, end.json.new_enabled);
         (end, [signed(from.widths, to.widths), signed(from.speeds, to.speeds)].concat().join(" "))
     });
     each.clone().map(|(_, change)| change).all_equal_value().unwrap_or_else(|_| {
         let changed = each.filter(|(_, change)| !change.is_empty());
-        changed.map(|(end, change)| format!("{change} at {}", end.port.label)).join("; ")
+        changed.map(|(end, change)| format!("{change} at {}", end.label)).join("; ")
     })
 }
 
 fn action(row: &Row) -> String {
-    let (rate, port) = (Table::cell(row.rate), &row.ends[0].port.label);
-    match (row.action, row.expected_rate) {
+    let (rate, port) = (Table::cell(row.rate), &row.ends[0].label);
+    match (row.change.action, row.change.expected) {
         (Action::WriteMasks, Some(_)) => format!("stays up at {rate}"),
         (Action::WriteMasks, None) => "stays down".into(),
         (Action::Retrain, Some(to)) if Some(to) != row.rate => {
@@ -91,7 +97,7 @@ fn action(row: &Row) -> String {
 
 pub fn outcome(page: &mut Page, row: &Row) {
     let (tone, what) = match row.outcome {
-        Some(Outcome::Done(None)) if row.action == Action::Disable => {
+        Some(Outcome::Done(None)) if row.change.action == Action::Disable => {
             (style::PLAIN, "disabled".into())
         }
         Some(Outcome::Done(None)) => (style::PLAIN, "written".into()),
@@ -101,7 +107,7 @@ pub fn outcome(page: &mut Page, row: &Row) {
         }
         Some(Outcome::NotRetrained) => (style::WARNING, "written, and not retrained".into()),
         Some(Outcome::NoLink) => (style::WARNING, "no active link".into()),
-        Some(Outcome::Failed(trouble)) => (style::ERROR, trouble.to_string()),
+        Some(Outcome::Failed(error)) => (style::ERROR, error.to_string()),
         None => return,
     };
     page.hanging(
@@ -112,18 +118,23 @@ pub fn outcome(page: &mut Page, row: &Row) {
 
 pub fn ending(page: &mut Page, report: &Report, shown: usize, undo_command: Option<&str>) {
     let findings = &report.judgement.findings[shown..];
-    if report.changes.is_empty() && findings.is_empty() {
+    if report.rows.is_empty() && findings.is_empty() {
         return;
     }
     page.verbatim("");
-    let done = report.changes.iter().filter(|row| matches!(row.outcome, Some(Outcome::Done(_))));
-    let (done, all) = (done.count(), report.changes.len());
+    let done = report.rows.iter().filter(|row| matches!(row.outcome, Some(Outcome::Done(_))));
+    let (done, all) = (done.count(), report.rows.len());
     if report.applied && all > 0 {
         let tone = if done == all { style::GOOD } else { style::WARNING };
         page.styled(
             tone,
             &format!("{} of {} made as planned.", grouped(done as u64), count(all, "change")),
         );
+        if report.ending == Some(Ending::Interrupted) {
+            let left = report.rows.iter().filter(|row| row.outcome.is_none()).count();
+            let left = count(left, "change");
+            page.styled(style::WARNING, &format!("Interrupted, with {left} not started."));
+        }
     } else if all > 0 {
         page.styled(style::STRONG, "Nothing was changed. Add --apply to carry this out.");
     }
