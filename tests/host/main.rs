@@ -3,6 +3,7 @@
 mod bandwidth;
 mod behaviour;
 mod captures;
+mod findings;
 mod guest;
 mod snapshots;
 

@@ -64,6 +64,8 @@ fn the_report_holds_findings_waterfalls_and_the_map_and_needs_no_other_file() {
     for words in ["pcie.width-reduced", "root port 0000:3a:02.0", "120.39 Gb/s", "! spine2"] {
         assert!(page.contains(words), "{words}");
     }
+    let narrow_slot = page.split("<article").find(|it| it.contains("pcie.limits-link")).unwrap();
+    assert!(narrow_slot.contains("pcie.width-reduced"), "{narrow_slot}");
     let mut addresses = page.split("href=\"").skip(1);
     assert!(addresses.all(|address| address.starts_with('#') || address.starts_with("data:")));
     assert!(!["<script", "src=", "url(", "@import"].iter().any(|outside| page.contains(outside)));

@@ -155,6 +155,11 @@ impl Case {
         self.rule.id == rule.id
     }
 
+    /// False only if it is about a link that is not `wanted`.
+    pub fn is_among(&self, fabric: &Fabric, wanted: impl Fn(&Link) -> bool) -> bool {
+        self.link(fabric).is_none_or(|link| wanted(&link))
+    }
+
     /// The link that it is about, in the fabric that was judged.
     pub fn link<'a>(&self, fabric: &'a Fabric) -> Option<Link<'a>> {
         let Part::Link { near, far } = self.subject.part else { return None };

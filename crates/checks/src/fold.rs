@@ -99,3 +99,56 @@ fn finding(all: &[&Case], group: &[usize], wording: &Wording) -> Finding {
         fix: wording.fix(&cases),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+    use model::finding::Severity::{self, *};
+    use model::finding::Subject;
+
+    use super::*;
+    use crate::rule::Rule;
+
+    const RULES: [Rule; 3] = [rule("a"), rule("b"), rule("c")];
+
+    const fn rule(id: &'static str) -> Rule {
+        Rule { id, meaning: "", fix: "" }
+    }
+
+    fn case(rule: usize, severity: Severity, host: &str) -> Case {
+        let rules: &'static [Rule] = &RULES;
+        rules[rule].case(severity, Subject::host(host), "It is so.")
+    }
+
+    fn folded(cases: &[Case]) -> String {
+        let one = |finding: &Finding| format!("{} of {}", finding.id, finding.subject);
+        let all = |finding: &Finding| finding.and_consequences().map(|(it, _)| one(it)).join(" > ");
+        fold(cases, &Wording::without_fabric()).iter().map(all).join("; ")
+    }
+
+    #[test]
+    fn a_consequence_goes_under_the_cause_on_its_own_host() {
+        let (on_h1, on_h2) = (case(0, Warning, "h1"), case(1, Warning, "h2"));
+        let effect = |host| case(2, Warning, host);
+        let effects = [effect("h1").caused_by(&on_h1), effect("h2").caused_by(&on_h2)];
+        let cases = [&effects[..], &[on_h1, on_h2, effect("h3")]].concat();
+        assert_eq!(folded(&cases), "a of h1 > c of h1; b of h2 > c of h2; c of h3");
+    }
+
+    #[test]
+    fn a_chain_goes_under_its_first_cause() {
+        let first = case(0, Error, "h");
+        let second = case(1, Warning, "h").caused_by(&first);
+        let third = case(2, Note, "h").caused_by(&second);
+        assert_eq!(folded(&[first, second, third]), "a of h > b of h > c of h");
+    }
+
+    #[test]
+    fn nothing_is_hidden_by_a_cause_that_is_milder_absent_or_circular() {
+        let (note, warning) = (case(0, Note, "h"), case(0, Warning, "h"));
+        let effect = case(1, Warning, "h").caused_by(&note);
+        assert_eq!(folded(&[note, effect.clone()]), "a of h; b of h");
+        assert_eq!(folded(std::slice::from_ref(&effect)), "b of h");
+        assert_eq!(folded(&[warning.caused_by(&effect), effect]), "a of h; b of h");
+    }
+}

@@ -3,7 +3,7 @@
 use enumset::{EnumSet, enum_set};
 use model::Counter::{self, *};
 use model::text::grouped;
-use model::{Counters, PortCounters};
+use model::{Counters, PortCounters, Rise};
 
 use crate::Severity;
 
@@ -22,8 +22,18 @@ pub struct Assessment {
     /// Whether the evidence is a rise between two readings, and not a count of unknown age.
     pub rising: bool,
     pub counters: EnumSet<Counter>,
-    /// Such as `SymbolErrorCounter +120 in 10 s`.
-    pub evidence: String,
+}
+
+impl Assessment {
+    /// Such as `SymbolErrorCounter +120 in 10 s`, of the port that was assessed.
+    pub fn evidence(&self, port: &PortCounters) -> String {
+        match port.rise.as_ref().filter(|_| self.rising) {
+            Some(rise) => {
+                format!("{} in {:.0} s", listed(&rise.counts, self.counters, "+"), rise.seconds)
+            }
+            None => format!("{} since last cleared", listed(&port.totals, self.counters, "")),
+        }
+    }
 }
 
 /// `None` for a clean port.
@@ -31,41 +41,43 @@ pub struct Assessment {
 /// Errors that rise are a warning. Totals of unknown age are a note, since plugging a cable in
 /// raises them too, unless no second reading exists and they are too large for that.
 pub fn assess(port: &PortCounters) -> Option<Assessment> {
-    if let Some(rise) = &port.rise {
-        let allowed = (SYMBOL_ERRORS_ALLOWED_PER_SECOND * rise.seconds).ceil() as u64;
-        let counters = above(&rise.counts, DAMAGE | LOSS, |counter| match counter {
-            SymbolErrors => allowed,
-            _ => 0,
-        });
-        if !counters.is_empty() {
-            let evidence =
-                format!("{} in {:.0} s", listed(&rise.counts, counters, "+"), rise.seconds);
-            return Some(Assessment {
-                severity: Severity::Warning,
-                rising: true,
-                counters,
-                evidence,
-            });
-        }
+    let counters = port.rise.as_ref().map(risen_too_far).unwrap_or_default();
+    if !counters.is_empty() {
+        return Some(Assessment { severity: Severity::Warning, rising: true, counters });
     }
 
     let totals = &port.totals;
-    let counters = above(totals, DAMAGE | LOSS, |counter| match counter {
-        LinkDowned => 100,
-        XmitDiscards => 1000,
-        _ => 0,
-    });
+    let counters = too_high(totals);
     if counters.is_empty() {
         return None;
     }
-    let steady = port.rise.map_or(EnumSet::empty(), |rise| rise.counts.known());
+    let steady = port.rise.as_ref().map_or(EnumSet::empty(), |rise| rise.counts.known());
     let too_large = above(totals, (counters & DAMAGE) - steady, |counter| match counter {
         LinkErrorRecovery => 100,
         _ => 1000,
     });
     let severity = if too_large.is_empty() { Severity::Note } else { Severity::Warning };
-    let evidence = format!("{} since last cleared", listed(totals, counters, ""));
-    Some(Assessment { severity, rising: false, counters, evidence })
+    Some(Assessment { severity, rising: false, counters })
+}
+
+/// Whether [`assess`] would give nothing.
+pub fn is_clean(totals: &Counters, rise: Option<&Rise>) -> bool {
+    too_high(totals).is_empty() && rise.is_none_or(|rise| risen_too_far(rise).is_empty())
+}
+
+fn risen_too_far(rise: &Rise) -> EnumSet<Counter> {
+    above(&rise.counts, DAMAGE | LOSS, |counter| match counter {
+        SymbolErrors => (SYMBOL_ERRORS_ALLOWED_PER_SECOND * rise.seconds).ceil() as u64,
+        _ => 0,
+    })
+}
+
+fn too_high(totals: &Counters) -> EnumSet<Counter> {
+    above(totals, DAMAGE | LOSS, |counter| match counter {
+        LinkDowned => 100,
+        XmitDiscards => 1000,
+        _ => 0,
+    })
 }
 
 fn above(
@@ -73,7 +85,10 @@ fn above(
     among: EnumSet<Counter>,
     allowed: impl Fn(Counter) -> u64,
 ) -> EnumSet<Counter> {
-    among.iter().filter(|counter| counts.get(*counter) > Some(allowed(*counter))).collect()
+    // Nearly all are zero, on 70,000 ports at every sweep.
+    let is_above =
+        |counter: &Counter| counts.get(*counter).is_some_and(|n| n > 0 && n > allowed(*counter));
+    among.iter().filter(is_above).collect()
 }
 
 fn listed(counts: &Counters, shown: EnumSet<Counter>, sign: &str) -> String {
@@ -112,9 +127,10 @@ mod tests {
     #[test]
     fn a_total_is_weaker_evidence_than_a_rise() {
         assert_eq!(severity(&[&[(SymbolErrors, 40)]]), Some(Severity::Note));
-        let rising = assess(&port(&[&[(SymbolErrors, 10)], &[(SymbolErrors, 40)]])).unwrap();
+        let port = port(&[&[(SymbolErrors, 10)], &[(SymbolErrors, 40)]]);
+        let rising = assess(&port).unwrap();
         assert_eq!(rising.severity, Severity::Warning);
-        assert_eq!(rising.evidence, "SymbolErrorCounter +30 in 10 s");
+        assert_eq!(rising.evidence(&port), "SymbolErrorCounter +30 in 10 s");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Each rule on a small subnet with one fault, and the healthy subnets that resemble it.
 
-use ibscope_checks::fabric::{Review, judge, rules};
-use ibscope_checks::{Finding, Severity};
+use ibscope_checks::fabric::{Review, is_quiet, judge, rules};
+use ibscope_checks::{Expectations, Finding, Report, Severity};
 use itertools::Itertools;
 use model::Counter::{self, *};
 use model::LinkSpeed::{self, *};
@@ -175,7 +175,7 @@ fn held_back_is_a_note_for_the_subnet_and_a_warning_for_one_link() {
 }
 
 #[test]
-fn without_masks_a_link_is_judged_by_its_like() {
+fn without_masks_a_link_is_judged_by_comparable_links() {
     let slow = |port: &mut Port| port.speed = Some(Fdr);
     let older = |fabric: &mut Fabric| fabric[host(7).node].device_id = Some(0x1003);
     let odd = "warning link.odd-one-out h7:1 <-> leaf:7";
@@ -279,8 +279,10 @@ fn a_count_that_rises_weighs_more_than_an_old_one() {
         (XmitWait, &[0, 900_000_000], Some((Severity::Warning, "link.congested"))),
     ] {
         let expected = expected.map(|(severity, id)| format!("{severity} {id} h7:1 <-> leaf:7"));
-        let verdict = Subnet::healthy().counted(leaf(7), counter, readings).verdict();
-        assert_eq!(verdict, expected.unwrap_or_default(), "{counter:?} {readings:?}");
+        let subnet = Subnet::healthy().counted(leaf(7), counter, readings);
+        let counters = subnet.0[leaf(7)].counters.as_ref().unwrap();
+        assert_eq!(is_quiet(&counters.totals, counters.rise.as_ref()), expected.is_none());
+        assert_eq!(subnet.verdict(), expected.unwrap_or_default(), "{counter:?} {readings:?}");
     }
 }
 
@@ -290,4 +292,51 @@ fn many_links_with_errors_share_a_finding_that_opens_with_the_worst() {
     let finding = (1..=9).fold(Subnet::healthy(), plant).finding();
     assert_eq!((finding.subject.as_str(), finding.ports.len()), ("9 links of leaf", 18));
     assert_eq!(finding.evidence[0], "leaf:9 (to h9:1): PortRcvErrors +9 in 10 s");
+}
+
+#[test]
+fn errors_at_both_ends_are_one_link() {
+    let subnet = Subnet::healthy().counted(leaf(7), RcvErrors, &[0, 3]);
+    let finding = subnet.counted(host(7), RcvErrors, &[0, 4]).finding();
+    assert_eq!(
+        finding.evidence,
+        ["h7:1: PortRcvErrors +4 in 10 s", "leaf:7: PortRcvErrors +3 in 10 s"]
+    );
+}
+
+#[test]
+fn a_folded_finding_has_each_link_and_the_cost_of_the_worst() {
+    let narrow = Subnet::healthy().links(1..=6, |port| port.width = Some(X2));
+    let older = |port: &mut Port| {
+        (port.speed, port.enabled, port.supported) = (Some(Qdr), up_to(Qdr), up_to(Qdr));
+    };
+    let finding = narrow.links([1], older).finding();
+    assert_eq!((finding.subjects.len(), finding.cost_gbps), (6, Some(Gbps(50.0))));
+    assert!(finding.summary.starts_with("Each of these links runs at 2X"));
+    assert!(finding.summary_of_one.starts_with("This link runs at 2X"));
+}
+
+#[test]
+fn a_printed_enforce_names_only_the_links_of_its_finding() {
+    let fix = |last| {
+        let hold = |port: &mut Port| (port.speed, port.enabled) = (Some(Fdr), up_to(Fdr));
+        Subnet::healthy().links(1..=last, hold).finding().fix
+    };
+    let enforce = "\n$ ibscope fabric enforce --speed-ext all";
+    assert!(fix(1).ends_with(&format!("links.{enforce} --node leaf:1")));
+    let nodes = (1..=8).map(|n| format!("--node leaf:{n}")).join(" ");
+    assert!(fix(8).ends_with(&format!("links.{enforce} {nodes}")));
+    assert!(fix(9).ends_with(&format!("For the first of them:{enforce} --node leaf:1")));
+}
+
+#[test]
+fn a_snapshot_is_held_to_the_expected_link_policy() {
+    let snapshot = model::Snapshot { fabric: Some(Subnet::healthy().0), ..Default::default() };
+    let ids = |links| {
+        let report = Report::new(&snapshot, &Expectations { links });
+        report.judgement.findings.iter().map(|finding| finding.id).collect_vec()
+    };
+    assert!(ids(LinkPolicy::default()).is_empty());
+    let fdr = LinkPolicy { speed_ext: Force::speed_ext(1).unwrap(), ..LinkPolicy::default() };
+    assert_eq!(ids(fdr), ["link.speed-unenabled"]);
 }

@@ -418,3 +418,58 @@ fn a_result_far_below_the_best_is_reported_unless_its_messages_were_small() {
     assert_eq!(finding("measured.below-expected", results(1 << 23)).cost_gbps, Some(Gbps(146.0)));
     assert_eq!(ids(&report(results(1024))), ["measured.at-limit"]);
 }
+
+#[test]
+fn a_result_at_the_limit_of_a_narrow_slot_is_its_consequence() {
+    let narrow = report(|host| {
+        run_at(host, [SLOT, ADAPTER], "gen4x8");
+        host.measurements = vec![Measurement { rate: Gbps(112.0), ..Measurement::default() }];
+    });
+    let by_width =
+        ["pcie.limits-link", "measured.at-limit"].map(|id| format!("{id}, by pcie.width-reduced"));
+    assert_eq!(ids(&narrow), ["pcie.width-reduced", &by_width[0], &by_width[1]]);
+}
+
+#[test]
+fn a_fault_of_another_card_does_not_explain_a_result() {
+    let summary = |measured: &str| {
+        let found = finding("measured.below-expected", |host| {
+            // A name that holds the other's as a word must not be taken for it.
+            let mut other = host.devices.values().next().unwrap().clone();
+            other.pci = None;
+            other.system_guid = None;
+            let counters = model::Counters::from_iter([(model::Counter::RcvErrors, 5000)]);
+            other
+                .ports
+                .values_mut()
+                .for_each(|port| port.counters = Some(model::PortCounters::from(counters).into()));
+            host.devices.insert("not mlx5_0".into(), other);
+            let device = Some(measured.into());
+            host.measurements =
+                vec![Measurement { rate: Gbps(90.0), device, ..Measurement::default() }];
+        });
+        found.summary
+    };
+    assert!(summary("not mlx5_0").ends_with("may be explained by port.errors."));
+    assert!(summary("mlx5_0").ends_with("not explained by anything that was read."));
+}
+
+#[test]
+fn hosts_that_share_a_finding_are_named_and_their_costs_are_not_added() {
+    let narrow = |name: &str| {
+        let mut host = Host { name: Some(name.into()), ..healthy() };
+        run_at(&mut host, [SLOT, ADAPTER], "gen4x8");
+        host
+    };
+    let json = |hosts| {
+        let report = Report::of(&Snapshot { hosts, ..Snapshot::default() });
+        schema::Finding::list(&report.judgement.findings)
+    };
+    let (one, two) = (json(vec![narrow("a")]), json(vec![narrow("a"), narrow("b")]));
+    assert_eq!((one[0].host.as_deref(), one[0].device.as_deref()), (Some("a"), Some("mlx5_0")));
+    assert_eq!((two[0].host.as_deref(), two[0].device.as_deref()), (None, Some("mlx5_0")));
+    assert_eq!(two[0].hosts, ["a".into(), "b".into()]);
+    assert_eq!(two[0].cost_gbps, one[0].cost_gbps);
+    let causes = Vec::from_iter(two.iter().map(|finding| finding.caused_by.as_deref()));
+    assert_eq!(causes, [None, Some("pcie.width-reduced")]);
+}

@@ -1,4 +1,4 @@
-//! The way from an adapter up to its root port, and what that way carries.
+//! The path from an adapter up to its root port, and what it carries.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use model::pci::{PacketSize, PciDevice, PcieLink};
 use model::{Gbps, PciAddress};
 
 /// More bridges than any machine stacks; it ends a loop in a damaged dump.
-const DEEPEST: usize = 32;
+const MAX_BRIDGES: usize = 32;
 
 pub struct PciTree<'a> {
     by_address: HashMap<PciAddress, &'a PciDevice>,
@@ -30,7 +30,7 @@ impl<'a> PciTree<'a> {
             device.parent.and_then(|parent| self.by_address.get(&parent)).or_else(by_bus).copied()
         };
         let bridges = std::iter::successors(parent(device), |bridge| parent(bridge));
-        bridges.take_while(|bridge| !bridge.is_emulated()).take(DEEPEST).collect()
+        bridges.take_while(|bridge| !bridge.is_emulated()).take(MAX_BRIDGES).collect()
     }
 
     /// Going up, links and the insides of switches take turns.
@@ -59,7 +59,7 @@ impl<'a> Hop<'a> {
     }
 }
 
-/// The settings that decide what a path carries. Rules change a copy to price a fix.
+/// The settings that decide what a path carries. Rules change a copy to find what a fix would gain.
 #[derive(Clone)]
 pub struct Tuning {
     /// The hops whose link is known. Never empty.

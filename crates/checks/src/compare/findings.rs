@@ -17,7 +17,7 @@ rules! {
     SLOWER = "compare.slower" {
         meaning: "In the same test, some hosts measure clearly less than the others.",
         fix: "Give `ibscope check` a slow host's snapshot and result. If that explains nothing, \
-              follow the way to its peer with `ibscope path`.",
+              follow the path to its peer with `ibscope path`.",
     }
 }
 

@@ -9,9 +9,9 @@ use crate::{Finding, Severity, Wording, fold};
 
 rules! {
     CHANGED = "fabric.changed" {
-        meaning: "The subnet differs from an earlier topology. What went, moved or slowed down is \
-                  a warning; what came, was renamed or became faster is a note.",
-        fix: "If the change was meant, save the subnet again as the one to compare with.",
+        meaning: "The subnet differs from an earlier topology. What was lost, moved or slowed \
+                  down is a warning; what was added, renamed or became faster is a note.",
+        fix: "If the change was intended, save the subnet again as the one to compare with.",
     }
 }
 

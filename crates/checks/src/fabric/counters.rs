@@ -1,9 +1,9 @@
 //! Links that damage or drop packets, go down, or wait.
 
 use model::Counter::{self, LinkDowned, XmitData, XmitWait};
-use model::fabric::{End, Link};
+use model::fabric::{End, Link, PortId};
 use model::text::grouped;
-use model::{Gbps, PortCounters, PortState, Rise};
+use model::{Counters, Fabric, Gbps, PortCounters, PortState, Rise};
 
 use crate::Severity::{Note, Warning};
 use crate::port_errors::{self, Assessment, DAMAGE};
@@ -39,10 +39,37 @@ pub fn share_of_time_waiting(ticks_per_second: f64) -> f64 {
     (ticks_per_second / TICKS_PER_SECOND_FOR_WARNING / 10.0).min(1.0)
 }
 
-pub fn add_cases(link: Link, cases: &mut Vec<Case>) {
-    cases.extend(flapping(link));
-    cases.extend(errors(link));
-    cases.extend(congested(link));
+/// Whether no rule about counters has anything to say of a port. Most ports are so, and the rules
+/// need not look at their links.
+pub fn is_quiet(totals: &Counters, rise: Option<&Rise>) -> bool {
+    port_errors::is_clean(totals, rise) && !waits(totals, rise) && totals.saturated().is_empty()
+}
+
+/// The links that damage or drop packets, or go down.
+pub fn judge_errors(fabric: &Fabric) -> Vec<Case> {
+    let links = links_with(fabric, |port| !port_errors::is_clean(&port.totals, port.rise.as_ref()));
+    links.flat_map(|link| flapping(link).into_iter().chain(errors(link))).collect()
+}
+
+pub fn judge_waiting(fabric: &Fabric) -> Vec<Case> {
+    let links = links_with(fabric, |port| waits(&port.totals, port.rise.as_ref()));
+    links.filter_map(congested).collect()
+}
+
+/// Each link with such counters at an end, once.
+fn links_with(
+    fabric: &Fabric,
+    is_wanted: impl Fn(&PortCounters) -> bool,
+) -> impl Iterator<Item = Link<'_>> {
+    let first_end = |id: PortId, peer: Option<PortId>| match peer {
+        Some(peer) if peer < id && fabric[peer].peer == Some(id) => peer,
+        _ => id,
+    };
+    let ports = fabric.ports().filter(|(_, port)| port.counters.as_deref().is_some_and(&is_wanted));
+    let mut ends = Vec::from_iter(ports.map(|(id, port)| first_end(id, port.peer)));
+    ends.sort_unstable();
+    ends.dedup();
+    ends.into_iter().map(|id| fabric.link(id))
 }
 
 fn rise(end: End<'_>) -> Option<&Rise> {
@@ -104,9 +131,10 @@ fn errors(link: Link) -> Option<Case> {
     let is_history = !worst.rising && link.state() == Some(PortState::Down);
     let severity = if is_history { Note } else { worst.severity };
     let counters = end.port.counters.as_ref()?;
-    let counts = counters.rise.filter(|_| worst.rising).map_or(counters.totals, |rise| rise.counts);
+    let rise = counters.rise.as_ref().filter(|_| worst.rising);
+    let counts = rise.map_or(&counters.totals, |rise| &rise.counts);
     Some(Case {
-        seen: Seen::Each(|end| Some(assess(end)?.evidence)),
+        seen: Seen::Each(|end| Some(assess(end)?.evidence(end.port.counters.as_ref()?))),
         culprit: Some(end.id),
         weight: worst.counters.iter().filter_map(|counter| counts.get(counter)).max()?,
         always_folded: severity == Note,
@@ -117,7 +145,7 @@ fn errors(link: Link) -> Option<Case> {
 }
 
 fn congested(link: Link) -> Option<Case> {
-    let waiting = link.ends().filter_map(|end| Some((end, ticks_per_second(end)?)));
+    let waiting = link.ends().filter_map(|end| Some((end, ticks_per_second(rise(end)?)?)));
     let case = match waiting.max_by(|(_, a), (_, b)| a.total_cmp(b)) {
         Some((end, ticks)) => {
             let (severity, says) = match ticks >= TICKS_PER_SECOND_FOR_WARNING {
@@ -144,12 +172,16 @@ fn congested(link: Link) -> Option<Case> {
     Some(Case { always_folded: true, action: Action::Watch, ..case })
 }
 
-fn ticks_per_second(end: End) -> Option<f64> {
-    rise(end)?.per_second(XmitWait).filter(|ticks| *ticks >= TICKS_PER_SECOND_FOR_NOTE)
+fn waits(totals: &Counters, rise: Option<&Rise>) -> bool {
+    rise.and_then(ticks_per_second).is_some() || long_wait_ticks(totals, rise).is_some()
+}
+
+fn ticks_per_second(rise: &Rise) -> Option<f64> {
+    rise.per_second(XmitWait).filter(|ticks| *ticks >= TICKS_PER_SECOND_FOR_NOTE)
 }
 
 fn wait_and_traffic(end: End) -> Option<String> {
-    let wait = ticks_per_second(end).and_then(|_| rise_in_words(end, XmitWait))?;
+    let wait = ticks_per_second(rise(end)?).and_then(|_| rise_in_words(end, XmitWait))?;
     Some(match rise(end)?.per_second(XmitData) {
         Some(bytes) => format!("{wait}, while sending {}", Gbps::from_bytes_per_second(bytes)),
         None => wait,
@@ -157,10 +189,14 @@ fn wait_and_traffic(end: End) -> Option<String> {
 }
 
 /// A total that fills the 32-bit counter, unless it was seen to stand nearly still.
+fn long_wait_ticks(totals: &Counters, rise: Option<&Rise>) -> Option<u64> {
+    let was_watched = rise.is_some_and(|rise| rise.counts.get(XmitWait).is_some());
+    totals.get(XmitWait).filter(|ticks| !was_watched && Some(*ticks) >= XmitWait.basic_maximum())
+}
+
 fn long_wait(end: End) -> Option<String> {
     let totals = &end.port.counters.as_ref()?.totals;
-    let ticks = totals.get(XmitWait).filter(|ticks| Some(*ticks) >= XmitWait.basic_maximum())?;
+    let ticks = long_wait_ticks(totals, rise(end))?;
     let stuck = if totals.saturated().contains(XmitWait) { " or more" } else { "" };
-    let was_watched = rise(end).is_some_and(|rise| rise.counts.get(XmitWait).is_some());
-    (!was_watched).then(|| format!("PortXmitWait {}{stuck} since last cleared", grouped(ticks)))
+    Some(format!("PortXmitWait {}{stuck} since last cleared", grouped(ticks)))
 }

@@ -12,13 +12,13 @@ rules! {
     SPEED_UNENABLED = "link.speed-unenabled" {
         meaning: "A link runs at a speed that an end has not enabled. Writing a mask does not \
                   retrain a link, so it changes speed when it next comes up.",
-        fix: "If the mask is a mistake, correct it. If it is meant, retrain the link, which \
+        fix: "If the mask is a mistake, correct it. If it is intended, retrain the link, which \
               takes it down for a few seconds.",
     }
     WIDTH_UNENABLED = "link.width-unenabled" {
         meaning: "A link runs at a width that an end has not enabled. Writing a mask does not \
                   retrain a link, so it changes width when it next comes up.",
-        fix: "If the mask is a mistake, correct it. If it is meant, retrain the link, which \
+        fix: "If the mask is a mistake, correct it. If it is intended, retrain the link, which \
               takes it down for a few seconds.",
     }
     SPEED_REDUCED = "link.speed-reduced" {

@@ -9,12 +9,12 @@ pub fn is_partly_hidden(walk: &Walk) -> bool {
     walk.unreachable.iter().any(|unreachable| unreachable.silence != Silence::Counters)
 }
 
-pub fn of(fabric: &Fabric) -> Vec<Gap> {
+pub fn not_checked(fabric: &Fabric) -> Vec<Gap> {
     let any = |has: fn(&Port) -> bool| fabric.ports().any(|(_, port)| has(port));
     if fabric.nodes.len() == 1
         && !any(|port| port.rate().is_some() || port.lid.is_some() || port.counters.is_some())
     {
-        let why = "only the node that was looked from is known, as when its link is down";
+        let why = "only the local node is known, as when its link is down";
         return vec![Gap::new("The subnet", why, "Run `ibscope check` on that host.")];
     }
     let mut gaps = Vec::new();

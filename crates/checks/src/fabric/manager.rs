@@ -15,6 +15,10 @@ rules! {
 }
 
 pub fn judge(fabric: &Fabric, names: &Names) -> Option<Case> {
+    let mut managers = fabric.walk.iter().flat_map(|walk| &walk.subnet_managers);
+    if managers.any(|sm| sm.is_master != Some(false)) {
+        return None;
+    }
     let (mut active, mut waiting) = (0, 0);
     for link in fabric.links().filter(|link| link.near.is_socket()) {
         active += usize::from(link.state() == Some(PortState::Active));
@@ -46,9 +50,8 @@ pub fn judge(fabric: &Fabric, names: &Names) -> Option<Case> {
 }
 
 fn by_walk(fabric: &Fabric, walk: &Walk, names: &Names, active: usize) -> Option<Vec<String>> {
-    let may_be_master = walk.subnet_managers.iter().any(|sm| sm.is_master != Some(false));
     let may_be_hidden = active > 0 && super::gaps::is_partly_hidden(walk);
-    if may_be_master || may_be_hidden || fabric.cables().next().is_none() {
+    if may_be_hidden || fabric.cables().next().is_none() {
         return None;
     }
     let standby = walk.subnet_managers.iter().map(|sm| names.port(sm.port));

@@ -20,11 +20,12 @@ mod unreachable;
 use model::fabric::{End, Link, LinkPolicy, Names};
 use model::{Fabric, PortKey};
 
-use crate::{Case, Expectations, Finding, Judgement, Rule, Severity, Wording, fold};
+use crate::{Case, Expectations, Judgement, Rule, Severity, Wording, fold};
 use rates_in_use::RatesInUse;
 
 pub use changes::judge_changes;
-pub use counters::share_of_time_waiting;
+pub use counters::{is_quiet, judge_errors, judge_waiting, share_of_time_waiting};
+pub use gaps::not_checked;
 pub use port_status::{Issue, IssuePort, PortStatus, Totals};
 pub use stuck::judge_stuck;
 
@@ -43,14 +44,24 @@ pub fn fabric_port(end: End) -> Option<PortKey> {
     end.key()
 }
 
-/// Whether the finding comes from error counters.
-pub fn about_errors(finding: &Finding) -> bool {
-    [counters::ERRORS.id, counters::FLAPPING.id].contains(&finding.id)
-}
+/// All that does not depend on counters. The daemon does this only when the topology changes.
+pub fn judge_topology(fabric: &Fabric, expected: &Expectations) -> Vec<Case> {
+    let names = Names::of(fabric);
+    let rates_in_use = RatesInUse::of(fabric);
+    let no_manager = manager::judge(fabric, &names);
+    let unreachable = unreachable::cases(fabric);
+    let states = states::Judge::new(no_manager.is_some(), &unreachable);
+    let rates = rates::Judge::new(&expected.links, &rates_in_use);
 
-/// Whether the finding comes from counters alone, and so needs no topology.
-pub fn about_counters(finding: &Finding) -> bool {
-    counters::RULES.iter().chain(stuck::RULES).any(|rule| rule.id == finding.id)
+    let mut cases = Vec::from_iter(no_manager);
+    cases.extend(duplicates::cases(fabric, &names));
+    cases.extend(unreachable);
+    for link in fabric.links() {
+        cases.extend(states.case(link));
+        rates.add_cases(link, &mut cases);
+        cases.extend(odd_one_out::case(fabric, link, &expected.links, &rates_in_use));
+    }
+    cases
 }
 
 /// Judges a fabric whose every port is meant to run at the best that it supports.
@@ -72,23 +83,10 @@ impl<'a> Review<'a> {
     }
 
     pub fn new(fabric: &'a Fabric, expected: &Expectations) -> Self {
-        let wording = Wording::of(fabric);
-        let rates_in_use = RatesInUse::of(fabric);
-        let no_manager = manager::judge(fabric, wording.names());
-        let unreachable = unreachable::cases(fabric);
-        let states = states::Judge::new(no_manager.is_some(), &unreachable);
-        let rates = rates::Judge::new(&expected.links, &rates_in_use);
-
-        let mut cases = Vec::from_iter(no_manager);
-        cases.extend(duplicates::cases(fabric, wording.names()));
-        cases.extend(unreachable);
-        for link in fabric.links() {
-            cases.extend(states.case(link));
-            rates.add_cases(link, &mut cases);
-            cases.extend(odd_one_out::case(fabric, link, &expected.links, &rates_in_use));
-            counters::add_cases(link, &mut cases);
-        }
-        Self { fabric, wording, cases }
+        let mut cases = judge_topology(fabric, expected);
+        cases.extend(judge_errors(fabric));
+        cases.extend(judge_waiting(fabric));
+        Self { fabric, wording: Wording::of(fabric), cases }
     }
 
     pub fn names(&self) -> &Names<'a> {
@@ -103,13 +101,13 @@ impl<'a> Review<'a> {
 
     /// The findings about the links that are `wanted`, and about the subnet as a whole.
     pub fn judgement(&self, wanted: impl Fn(&Link) -> bool) -> Judgement {
-        let is_wanted = |case: &&Case| case.link(self.fabric).is_none_or(|link| wanted(&link));
-        let findings = fold(self.cases.iter().filter(is_wanted), &self.wording);
-        Judgement { findings, not_checked: gaps::of(self.fabric) }.ranked()
+        let cases = self.cases.iter().filter(|case| case.is_among(self.fabric, &wanted));
+        let findings = fold(cases, &self.wording);
+        Judgement { findings, not_checked: not_checked(self.fabric) }.ranked()
     }
 
     /// For a caller that folds them together with other cases.
     pub fn into_cases(self) -> Judgement<Case> {
-        Judgement { findings: self.cases, not_checked: gaps::of(self.fabric) }
+        Judgement { findings: self.cases, not_checked: not_checked(self.fabric) }
     }
 }

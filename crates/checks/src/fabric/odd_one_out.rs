@@ -1,4 +1,4 @@
-//! Where no masks are known, a link is judged by the links like it.
+//! Where no masks are known, a link is judged by comparable links.
 
 use model::fabric::{End, Link, LinkPolicy, PortId};
 use model::text::grouped;

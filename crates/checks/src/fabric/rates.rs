@@ -15,7 +15,7 @@ use crate::{Action, Case, Rule, Seen};
 rules! {
     HELD_BACK = "link.held-back" {
         meaning: "Both ends support a better width or speed than they have enabled. It is a \
-                  warning when the links like it run faster, or opensm.conf asks for more.",
+                  warning when comparable links run faster, or opensm.conf asks for more.",
         fix: "If that is not intended, enable all that the ports support, in the subnet \
               manager's settings too, and retrain the links.",
     }
@@ -135,8 +135,9 @@ impl<'a> Judge<'a> {
         let says = format!("runs at {}, though both ends support {best}", link.active);
         let case = if same > FEW && faster == 0 && !is_one_lane {
             let key = best.setting().key;
-            let why =
-                format!("all like it do, so `{key}` or the cables' rating is the likely cause");
+            let why = format!(
+                "all comparable links do, so `{key}` or the cables' rating is the likely cause"
+            );
             let action = Action::Enforce(best.setting().flags);
             Case { action, ..link.case(&HELD_BACK, Note, format!("{says}; {why}")) }
         } else {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use model::fabric::Port;
 use model::{Counter, Fabric};
 
-use crate::{Case, Finding, Seen, Severity, Wording, fold};
+use crate::{Case, Seen, Severity};
 
 rules! {
     SATURATED = "counter.saturated" {
@@ -18,7 +18,7 @@ rules! {
 }
 
 /// `clearing` is whether counters that near their maximum are being cleared.
-pub fn judge_stuck(fabric: &Fabric, clearing: bool) -> Option<Finding> {
+pub fn judge_stuck(fabric: &Fabric, clearing: bool) -> Vec<Case> {
     let summary = "Counters have stuck at their maximum, so their totals are \"at least\".";
     let fix = if clearing {
         "They are being cleared. If they fill again, shorten --sweep-time."
@@ -30,7 +30,7 @@ pub fn judge_stuck(fabric: &Fabric, clearing: bool) -> Option<Finding> {
         seen: Seen::Each(|end| Some(saturated(end.port).iter().map(Counter::name).join(", "))),
         ..SATURATED.case(Severity::Note, fabric.end(id), summary).fix(fix).always_folded()
     });
-    fold(&cases.collect_vec(), &Wording::of(fabric)).pop()
+    cases.collect()
 }
 
 fn saturated(port: &Port) -> EnumSet<Counter> {

@@ -33,7 +33,7 @@ rules! {
     }
     ACS_REDIRECT = "pcie.acs-redirect" {
         meaning: "A GPU and the adapter share a PCIe switch, but Access Control Services send the traffic between them up to the processor and back, which slows GPUDirect RDMA.",
-        fix: "Turn ACS off in the BIOS, unless devices of this host are passed to virtual machines, whose isolation rests on it.",
+        fix: "Turn ACS off in the BIOS, unless devices of this host are passed to virtual machines, whose isolation depends on it.",
     }
 }
 
@@ -77,13 +77,13 @@ fn setpci(device: &PciDevice, write: &str) -> String {
 fn payload_small(card: &Card, neighbours: &[Neighbour]) -> Option<Case> {
     let (function, now) = (card.function()?, card.tuning()?);
     let size = function.max_payload?;
-    // All devices under one root port must use one size, so the least able decides.
+    // All devices under one root port must use one size, so the smallest capability decides.
     let all = path(card).chain(neighbours.iter().map(|(device, _)| *device));
-    let least_able = all.filter_map(|device| device.payload_capability).min()?;
+    let smallest = all.filter_map(|device| device.payload_capability).min()?;
     let path_is_known = path(card).all(|device| device.payload_capability.is_some())
         && path(card).last()?.role == Some(Role::RootPort);
     // Nearly every root port can do 256, and many no more.
-    let allowed = if path_is_known { least_able } else { least_able.min(PacketSize::B256) };
+    let allowed = if path_is_known { smallest } else { smallest.min(PacketSize::B256) };
     (size < allowed).then_some(())?;
 
     let cost =

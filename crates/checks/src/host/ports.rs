@@ -152,7 +152,8 @@ fn rate_reduced(adapter: &Adapter, port: &Port, active: &[Port]) -> Option<Case>
 }
 
 fn errors(port: &Port) -> Option<Case> {
-    let assessment = port_errors::assess(port.facts.counters.as_ref()?)?;
+    let counters = port.facts.counters.as_ref()?;
+    let assessment = port_errors::assess(counters)?;
     let summary = match (assessment.rising, assessment.severity) {
         (true, _) => "The port is losing or damaging packets now.",
         (false, Severity::Note) => "The port has counted some errors. They may be old.",
@@ -161,7 +162,7 @@ fn errors(port: &Port) -> Option<Case> {
     let case = ERRORS.case(assessment.severity, port.subject(), summary).evidence([format!(
         "{}: {}",
         port.name(),
-        assessment.evidence
+        assessment.evidence(counters)
     )]);
     Some(if assessment.rising {
         case.fix("Reseat the cable at both ends, and replace it if they go on.")
@@ -185,14 +186,14 @@ fn retransmissions(port: &Port) -> Option<Case> {
         match port.facts.hw_counters_rise.as_ref().and_then(|rise| lost(rise, 10)) {
             Some(rise) => (
                 Severity::Warning,
-                "Packets are being lost on the way and sent again.",
+                "Packets are being lost in the network and sent again.",
                 format!("{rise} during the interval"),
             ),
             None => {
                 let totals = lost(port.facts.hw_counters.as_ref()?, 1000)?;
                 (
                     Severity::Note,
-                    "Packets have been lost on the way and sent again. That may be long ago.",
+                    "Packets have been lost in the network and sent again. That may be long ago.",
                     format!("{totals} since the driver was loaded"),
                 )
             }
