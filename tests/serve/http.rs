@@ -63,6 +63,29 @@ fn oversized_malformed_and_writing_requests_are_refused() {
 }
 
 #[test]
+fn with_allow_host_a_request_for_another_host_is_refused() {
+    let flags = "serve --demo --allow-host Mgmt1.example --allow-host ::1,127.0.0.1";
+    let daemon = Daemon::start(&mut ibscope(flags));
+    for (hosts, status) in [
+        ("Host: mgmt1.example\r\n", "200"),
+        ("Host: MGMT1.example.:9315\r\n", "200"),
+        ("Host: [::1]:9315\r\n", "200"),
+        ("Host: mgmt1.example.org\r\n", "403"),
+        ("Host: other@mgmt1.example\r\n", "403"),
+        ("Host: mgmt1.example\r\nHost: other.example\r\n", "403"),
+        ("", "403"),
+    ] {
+        for route in ["/", "/metrics", "/healthz", "/api/v1/status"] {
+            let request = format!("GET {route} HTTP/1.0\r\n{hosts}\r\n");
+            assert_eq!(status_of(&sent(&daemon, request.as_bytes())), status, "{request}");
+        }
+    }
+    for name in ["", "http://mgmt1", "*.example"] {
+        Ran::of(ibscope("serve --demo --listen 127.0.0.1:0 --allow-host").arg(name)).exits(2);
+    }
+}
+
+#[test]
 fn no_scrape_causes_a_mad() {
     let sim = need!(small_fabric());
     let mads = |routes: &[&str]| {

@@ -4,7 +4,7 @@ use std::fs;
 
 use lab::daemon::Daemon;
 use lab::{Ran, need};
-use rustix::process::{Resource, Rlimit, Signal, prlimit};
+use rustix::process::Signal;
 
 use crate::{Served, console, ibscope, items};
 
@@ -100,15 +100,10 @@ fn a_second_daemon_is_refused_and_sigterm_leaves_a_state_to_carry_on_from() {
     assert_eq!(items(&served.daemon.json("history?port=leaf1:1")["ends"][0]["points"]).len(), 2);
 }
 
-/// A limit on the size of its files stands in for a full disk.
 #[test]
 fn on_a_full_disk_it_serves_on_says_so_and_catches_up() {
     let served = Served::demo("--sweep-time 0.05");
-    let limit = |current| {
-        prlimit(Some(served.daemon.pid()), Resource::Fsize, Rlimit { current, maximum: None })
-            .unwrap()
-    };
-    limit(Some(16 << 10));
+    served.set_disk_full(true);
     served.daemon.wait_for_log("not saving");
     let before = served.total("leaf1:1", "port_xmit_data");
     served.daemon.wait_for("totals to rise", || served.total("leaf1:1", "port_xmit_data") > before);
@@ -116,7 +111,7 @@ fn on_a_full_disk_it_serves_on_says_so_and_catches_up() {
     assert!(served.daemon.get("/healthz").1.starts_with("ok, but not saving"));
     assert!(setting(&served, "saving").starts_with("FALSE"));
 
-    limit(None);
+    served.set_disk_full(false);
     served.daemon.wait_for("a save", || served.daemon.get("/healthz") == (200, "ok\n".into()));
     assert!(served.daemon.log().contains("saving again"));
 }
@@ -135,5 +130,32 @@ fn sigterm_in_the_middle_of_a_sweep_is_a_clean_stop() {
 fn a_sweep_that_overruns_says_so() {
     let served = Served::by(ibscope(""), "--demo-hosts 648 --sweep-time 0.01");
     served.daemon.wait_for_log("of its 10ms, so the next one starts late");
-    served.daemon.wait_for("the count", || served.daemon.json("status")["overruns"] != 0);
+    let overruns = |served: &Served| served.daemon.json("status")["overruns"].as_u64().unwrap();
+    served.daemon.wait_for("the count", || overruns(&served) > 0);
+    assert!(served.daemon.metrics()["ibscope_sweep_overruns_total"] >= 1.0);
+    assert_eq!(overruns(&Served::demo("--sweep-time 3600")), 0);
+}
+
+#[test]
+fn sighup_keeps_the_settings_of_a_file_that_was_emptied() {
+    let folder = tempfile::tempdir().unwrap();
+    let (conf, map) = (folder.path().join("opensm.conf"), folder.path().join("names"));
+    let fill = || {
+        fs::write(&conf, "perfmgr_sweep_time_s 77\n").unwrap();
+        fs::write(&map, "0x0002c904000000a0 \"rack2\"\n").unwrap();
+    };
+    fill();
+    let flags = format!("--opensm-conf {} --node-name-map {}", conf.display(), map.display());
+    let served = Served::demo(&flags);
+    for (n, (file, left)) in [(&conf, ""), (&conf, "# soon\r\n\n"), (&map, "")].iter().enumerate() {
+        fill();
+        fs::write(file, left).unwrap();
+        served.daemon.signal(Signal::HUP);
+        let warnings =
+            || served.daemon.log().matches("WARN the settings stay as they were").count();
+        served.daemon.wait_for("a warning", || warnings() > n);
+        served.sweep();
+        assert_eq!(setting(&served, "sweep time"), "77s");
+        assert!(served.say("pm pc rack2:1").contains("\"rack2\""));
+    }
 }

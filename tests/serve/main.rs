@@ -6,6 +6,7 @@ mod http;
 mod lifecycle;
 mod local;
 mod prometheus;
+mod state;
 mod totals;
 
 use std::path::Path;
@@ -14,6 +15,7 @@ use std::process::Command;
 use lab::Ran;
 use lab::daemon::Daemon;
 use lab::ibsim::Ibsim;
+use rustix::process::{Resource, Rlimit, prlimit};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -63,6 +65,12 @@ impl Served {
     #[track_caller]
     fn say(&self, words: &str) -> String {
         Ran::of(&mut console(self.state.path(), words)).success().stdout
+    }
+
+    /// A limit on the size of its files stands in for a full disk.
+    fn set_disk_full(&self, is_full: bool) {
+        let limit = Rlimit { current: is_full.then_some(16 << 10), maximum: None };
+        prlimit(Some(self.daemon.pid()), Resource::Fsize, limit).unwrap();
     }
 
     fn sweep(&self) {

@@ -11,18 +11,18 @@ use serde_json::json;
 
 use crate::{IBSCOPE, Served, items, small_fabric, texts};
 
-fn plant(sim: &Ibsim, counter: &str, value: u64) {
+pub fn plant(sim: &Ibsim, counter: &str, value: u64) {
     sim.say(&format!("PerformanceSet \"L1\"[2] PortCounters.{counter}={value}"));
 }
 
-fn lid_of_l1(sim: &Ibsim) -> String {
+pub fn lid_of_l1(sim: &Ibsim) -> String {
     let switches = sim.run("ibswitches").success().stdout;
     let line = switches.lines().find(|line| line.contains("\"L1\"")).unwrap();
     line.split(" lid ").nth(1).unwrap().split(' ').next().unwrap().to_owned()
 }
 
 /// What `perfquery` shows, given its arguments.
-fn hardware(sim: &Ibsim, arguments: &str, counter: &str) -> u64 {
+pub fn hardware(sim: &Ibsim, arguments: &str, counter: &str) -> u64 {
     let shown = sim.run(&format!("perfquery {arguments}")).success().stdout;
     let line = shown.lines().find(|line| line.starts_with(&format!("{counter}:"))).unwrap();
     line.rsplit('.').next().unwrap().parse().unwrap()

@@ -25,7 +25,8 @@ impl Daemon {
     /// Runs `serve`, which has all its arguments but `--listen`, until its first sweep is served.
     pub fn start(serve: &mut Command) -> Self {
         let daemon = Self::spawn(serve).listening();
-        daemon.wait_for("the first sweep", || daemon.json("status")["sweeps"] != 0);
+        daemon
+            .wait_for("the first sweep", || daemon.json("status")["sweeps"].as_u64().unwrap() > 0);
         daemon
     }
 

@@ -188,8 +188,34 @@ impl Counters {
 
     /// Takes every value that `other` has.
     pub fn update(&mut self, other: &Self) {
-        other.iter().for_each(|(counter, value)| self.set(counter, value));
-        self.saturated |= other.saturated;
+        if self.known.is_subset(other.known) {
+            *self = *other;
+            return;
+        }
+        other.iter().for_each(|(counter, value)| self.values[counter as usize] = value);
+        self.known |= other.known;
+        self.saturated = (self.saturated - other.known) | other.saturated;
+    }
+
+    /// Adds to a value, or to zero if there is none. One that meant "at least" still does.
+    #[inline]
+    pub fn add(&mut self, counter: Counter, count: u64) {
+        self.values[counter as usize] = self.values[counter as usize].saturating_add(count);
+        self.known.insert(counter);
+    }
+
+    /// Makes the values of these counters mean "at least", where they are known.
+    #[inline]
+    pub fn mark_saturated(&mut self, counters: EnumSet<Counter>) {
+        self.saturated |= counters & self.known;
+    }
+
+    /// The same without any other counter.
+    pub fn only(mut self, wanted: EnumSet<Counter>) -> Self {
+        for counter in self.known - wanted {
+            self.values[counter as usize] = 0;
+        }
+        Self { known: self.known & wanted, saturated: self.saturated & wanted, ..self }
     }
 
     /// How far each counter rose. One that was stuck or has been cleared since has no known rise.

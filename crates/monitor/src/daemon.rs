@@ -1,5 +1,7 @@
 //! Sweeps on time, and between sweeps does what other threads ask. Only this thread sends MADs.
 
+use std::io;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
@@ -8,14 +10,24 @@ use std::time::Instant;
 use jiff::Timestamp;
 use tracing::{info, warn};
 
+use crate::console::{Execute, Socket};
 use crate::request::Message;
 use crate::store::lock;
-use crate::{ConsoleRequest, Handle, Monitor, Source, SweepError};
+use crate::{ConsoleRequest, Handle, Monitor, NotSaved, Source, SweepError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Sweep(#[from] SweepError),
+    #[error("{0}. What was counted since the last save is lost, unless the ports still hold it")]
+    NotSaved(NotSaved),
+}
 
 pub struct Daemon<S> {
     monitor: Monitor<S>,
     handle: Handle,
     messages: Receiver<Message>,
+    console: Option<Socket>,
     /// When the last sweep began.
     swept_at: Option<Instant>,
 }
@@ -27,22 +39,31 @@ impl<S: Source> Daemon<S> {
         let published = Arc::new(Mutex::new((Arc::new(monitor.view()), monitor.status.clone())));
         let (store, traces) = (monitor.store().clone(), Arc::default());
         let handle = Handle { published, store, messages: sender, stop, traces };
-        Self { monitor, handle, messages, swept_at: None }
+        Self { monitor, handle, messages, console: None, swept_at: None }
     }
 
     pub fn handle(&self) -> Handle {
         self.handle.clone()
     }
 
-    /// Runs until it is stopped, or until MADs can no longer be sent.
-    pub fn run(mut self) -> Result<(), SweepError> {
+    /// Takes console commands in the state folder, for as long as the daemon runs.
+    pub fn open_console(&mut self, state: &Path, execute: Execute) -> io::Result<()> {
+        self.console = Some(Socket::open(state, self.handle(), execute)?);
+        Ok(())
+    }
+
+    /// Runs until it is stopped, or until MADs can no longer be sent. It fails if it then cannot save.
+    pub fn run(mut self) -> Result<(), RunError> {
         let mut result = Ok(());
         while result.is_ok() && !self.is_stopping() {
             result = self.step();
         }
-        self.monitor.save();
+        let saved = self.monitor.save();
         lock(&self.handle.store).close();
-        if self.is_stopping() { Ok(()) } else { result }
+        if !self.is_stopping() {
+            result?;
+        }
+        saved.map_err(RunError::NotSaved)
     }
 
     fn is_stopping(&self) -> bool {
@@ -58,9 +79,9 @@ impl<S: Source> Daemon<S> {
         for message in Vec::from_iter(message.into_iter().chain(self.messages.try_iter())) {
             match message {
                 Message::ConsoleRequest(request, done) => {
-                    self.execute(request)?;
+                    let result = self.execute(request)?;
                     // Whoever asked need not have waited.
-                    let _ = done.send(());
+                    let _ = done.send(result);
                 }
                 Message::Trace(request) => request.answer(&mut self.monitor.source),
                 Message::Wake => {}
@@ -78,18 +99,19 @@ impl<S: Source> Daemon<S> {
         self.monitor.status.enabled.then_some(due)
     }
 
-    fn execute(&mut self, request: ConsoleRequest) -> Result<(), SweepError> {
-        let monitor = &mut self.monitor;
+    /// The outer error ends the daemon, and the inner one is for whoever asked.
+    fn execute(&mut self, request: ConsoleRequest) -> Result<Result<(), NotSaved>, SweepError> {
+        let (monitor, mut result) = (&mut self.monitor, Ok(()));
         match request {
-            ConsoleRequest::Sweep => return self.sweep(),
+            ConsoleRequest::Sweep => return self.sweep().map(Ok),
             ConsoleRequest::Enable(enabled) => monitor.status.enabled = enabled,
             ConsoleRequest::Configure(change) => {
                 let mut settings = monitor.settings().clone();
                 change(&mut settings);
                 monitor.configure(settings);
             }
-            ConsoleRequest::ZeroTotals => monitor.zero_totals(Timestamp::now()),
-            ConsoleRequest::ForgetInactive => monitor.forget_inactive(),
+            ConsoleRequest::ZeroTotals => result = monitor.zero_totals(Timestamp::now()),
+            ConsoleRequest::ForgetInactive => result = monitor.forget_inactive(),
             ConsoleRequest::ForgetRedirections(only) => {
                 if let Some(redirections) = monitor.source.redirections() {
                     redirections
@@ -101,7 +123,7 @@ impl<S: Source> Daemon<S> {
             }
         }
         self.publish();
-        Ok(())
+        Ok(result)
     }
 
     fn sweep(&mut self) -> Result<(), SweepError> {
@@ -132,13 +154,20 @@ impl<S: Source> Daemon<S> {
             info!("read {} in {took:.2?}", model::text::count(sweep.ports, "port"));
         }
         self.publish();
-        self.monitor.tidy();
+        self.monitor.after_sweep();
         Ok(())
     }
 
     fn publish(&mut self) {
         if self.monitor.status.sweep_error.is_some() {
-            self.monitor.save();
+            // The status tells of a failure.
+            let _ = self.monitor.save();
+        }
+        if let Some(console) = &mut self.console
+            && lock(&self.handle.store).holds_folder()
+            && let Err(error) = console.reopen_if_removed()
+        {
+            warn!("cannot open the console's socket again: {error}");
         }
         let new = (Arc::new(self.monitor.view()), self.monitor.status.clone());
         let old = std::mem::replace(&mut *lock(&self.handle.published), new);

@@ -12,7 +12,9 @@ use tokio::sync::oneshot;
 
 use crate::blocking::in_turn;
 use crate::path::report;
-use crate::request::{ConsoleRequest, Message, PathError, RateLimiter, Stopped, TraceRequest};
+use crate::request::{
+    ConsoleRequest, Message, PathError, RateLimiter, RequestError, Stopped, TraceRequest,
+};
 use crate::store::lock;
 use crate::{About, Burst, Event, Point, Status, Store, StoreError, View};
 
@@ -37,24 +39,24 @@ impl Handle {
 
     /// The oldest first. This and the next two block while a sweep is being saved.
     pub fn history(&self, port: FabricPort) -> Result<Vec<Point>, StoreError> {
-        lock(&self.store).history(port)
+        lock(&self.store).read(|store| store.history(port))
     }
 
     /// The newest first.
     pub fn bursts(&self, port: FabricPort) -> Result<Vec<Burst>, StoreError> {
-        lock(&self.store).bursts(port)
+        lock(&self.store).read(|store| store.bursts(port))
     }
 
     /// The newest first.
     pub fn events(&self, about: About, limit: usize) -> Result<Vec<Event>, StoreError> {
-        lock(&self.store).events(about, limit)
+        lock(&self.store).read(|store| store.events(about, limit))
     }
 
     /// Returns when it is done and its result is served, which is after any sweep under way.
-    pub fn request(&self, request: ConsoleRequest) -> Result<(), Stopped> {
+    pub fn request(&self, request: ConsoleRequest) -> Result<(), RequestError> {
         let (done, wait) = mpsc::channel();
         self.messages.send(Message::ConsoleRequest(request, done)).map_err(|_| Stopped)?;
-        wait.recv().map_err(|_| Stopped)
+        wait.recv().map_err(|_| Stopped)?.map_err(RequestError::NotSaved)
     }
 
     /// The ends are as `ibscope path` takes them. It waits for any sweep that is under way.

@@ -5,6 +5,7 @@
 //! console read views through a [`Handle`], so no reader sends a MAD or holds up a sweep.
 #![forbid(unsafe_code)]
 
+pub mod console;
 pub mod http;
 
 mod blocking;
@@ -14,11 +15,14 @@ mod findings;
 mod handle;
 mod load;
 mod local;
+mod log;
 mod lookup;
+mod mode;
 mod monitor;
 mod path;
 mod request;
 mod settings;
+mod signals;
 mod source;
 mod status;
 mod store;
@@ -26,18 +30,20 @@ mod totals;
 mod view;
 mod wire;
 
-pub use daemon::Daemon;
+pub use daemon::{Daemon, RunError};
 pub use events::{Event, EventKind};
 pub use handle::Handle;
 pub use load::{Activity, Health, Load};
 pub use local::Local;
 pub use lookup::{Sort, ends_of, link_id, ordered_ends};
-pub use monitor::Monitor;
-pub use request::{ConsoleRequest, PathError, Stopped};
-pub use settings::{Settings, Shard};
+pub use mode::Mode;
+pub use monitor::{Monitor, NotSaved};
+pub use request::{ConsoleRequest, PathError, RequestError, Stopped};
+pub use settings::{Settings, SettingsFile, Shard};
+pub use signals::serve_with_signals;
 pub use source::{Cost, Source, SweepError};
 pub use status::{LastSweep, Status};
-pub use store::{About, Burst, Point, Store, StoreError};
+pub use store::{About, Burst, Point, Rebuild, Store, StoreError};
 pub use totals::{FabricTotals, NodeTotals, PortTotals};
 pub use view::View;
 pub use wire::{Stoppable, Wire};

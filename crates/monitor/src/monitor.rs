@@ -1,27 +1,30 @@
 //! One sweep: read, save and judge, clear. What it gives is on the disk before anybody sees it.
 
-use std::collections::BTreeMap;
 use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
-use checks::{FabricPort, Judgement, Severity};
+use checks::{Judgement, Severity};
 use jiff::Timestamp;
-use model::text::{count, grouped};
-use model::{Counter, Fabric};
+use model::Fabric;
 use tracing::{info, warn};
 
 use crate::findings::{Faults, Judge};
 use crate::store::{Unsaved, lock};
 use crate::view::{Topology, Verdict};
 use crate::{
-    Cost, Event, EventKind, FabricTotals, LastSweep, Settings, Source, Status, Store, StoreError,
-    SweepError, View, events,
+    Cost, Event, FabricTotals, LastSweep, Settings, Source, Status, Store, StoreError, SweepError,
+    View, events, log,
 };
 
-/// A sweep logs this many lines of each kind, and then how many more there were.
-const MAX_LINES: usize = 200;
+/// Few enough to keep the time from a port's reading to its clear short.
+const PORTS_PER_CLEAR: usize = 256;
+
+/// Why the state could not be saved.
+#[derive(Debug, thiserror::Error)]
+#[error("the state cannot be saved: {0}")]
+pub struct NotSaved(String);
 
 pub struct Monitor<S> {
     pub source: S,
@@ -42,9 +45,10 @@ impl<S: Source> Monitor<S> {
     pub fn new(source: S, settings: Settings, store: Store) -> Result<Self, StoreError> {
         let (totals, fabric) = store.load()?;
         let (local, persistent) = (!source.sees_subnet(), store.is_persistent());
+        let rebuilt = store.rebuilt.clone();
         Ok(Self {
             source,
-            status: Status { enabled: true, local, persistent, ..Status::default() },
+            status: Status { enabled: true, local, persistent, rebuilt, ..Status::default() },
             settings: Arc::new(settings),
             totals,
             store: Arc::new(Mutex::new(store)),
@@ -92,12 +96,16 @@ impl<S: Source> Monitor<S> {
         let [read_seconds, save_seconds] =
             result.inspect_err(|_| self.status.failed_sweeps += 1)?;
 
-        let ports = || self.totals.present().flat_map(|(_, node_totals)| &node_totals.ports);
+        let (mut ports, mut silent_ports) = (0, 0);
+        for port in self.totals.present().flat_map(|(_, node)| &node.ports) {
+            ports += usize::from(port.is_read);
+            silent_ports += usize::from(port.is_silent);
+        }
         self.status.sweeps += 1;
         self.status.last_sweep = Some(LastSweep {
             at: now,
-            ports: ports().filter(|port| port.is_read).count(),
-            silent_ports: ports().filter(|port| port.is_silent).count(),
+            ports,
+            silent_ports,
             seconds: started.elapsed().as_secs_f64(),
             read_seconds,
             save_seconds,
@@ -114,32 +122,52 @@ impl<S: Source> Monitor<S> {
         let before = self.topology.clone();
         let mut events = self.follow(fabric?, now);
         events.extend(events::of_bounces(&self.totals.errors, &self.topology, &events, now));
-        log(events.iter(), |event| info!("{} {}", event.subject, event.summary));
+        log::events(&events);
         self.unsaved.add_events(events);
         if self.settings.perfmgr.rm_nodes {
             self.totals.forget_long_gone();
         }
-        self.log_waiting();
+        if self.settings.perfmgr.xmit_wait_log {
+            log::waiting(&self.totals, self.settings.perfmgr.xmit_wait_threshold);
+        }
         self.queue_errors();
         self.unsaved.sample = true;
 
         let sees_subnet = self.source.sees_subnet();
         let Self { judge, topology, totals, settings, store, unsaved, .. } = self;
         let (judgement, (saved, save_seconds)) = thread::scope(|scope| {
-            let saving = scope.spawn(|| timed(|| lock(store).save(totals, unsaved)));
+            let save = || lock(store).save(totals, &topology.fabric, unsaved);
+            let saving = scope.spawn(move || timed(save));
             let judgement = judge.judge(topology, totals, settings, sees_subnet);
             (judgement, saving.join().unwrap_or_else(|panic| resume_unwind(panic)))
         });
-        self.note_save(saved);
+        let is_saved = self.note_save(saved).is_ok();
         let has_events = self.announce(judgement, &before, now);
-        // Only now, so that a crash cannot lose what a counter held before its clear.
-        if self.settings.clear {
-            cost.cleared_ports = self.source.clear(&mut self.totals, cost)? as u64;
+        if self.settings.clear && is_saved {
+            self.clear_nearly_full(cost)?;
         }
         if has_events || cost.cleared_ports > 0 {
-            self.save();
+            // The status tells of a failure, and the next sweep tries again.
+            let _ = self.save();
         }
         Ok([read_seconds, save_seconds])
+    }
+
+    /// No counter is cleared until its last reading is on the disk.
+    fn clear_nearly_full(&mut self, cost: &mut Cost) -> Result<(), SweepError> {
+        for batch in self.totals.nearly_full().chunks(PORTS_PER_CLEAR) {
+            let ports = self.source.read_again(batch, &mut self.totals, cost)?;
+            self.totals.mark_clearing(&ports, true);
+            if self.save().is_err() {
+                self.totals.mark_clearing(&ports, false);
+                break;
+            }
+            self.source.clear(&ports, &self.totals, cost)?;
+            // A clear's reply is not trusted, nor missed if it is lost: this reading tells.
+            self.source.read_again(&ports, &mut self.totals, cost)?;
+            cost.cleared_ports += ports.len() as u64;
+        }
+        Ok(())
     }
 
     /// Takes the fabric as it now is, and gives what changed in this shard.
@@ -148,13 +176,13 @@ impl<S: Source> Monitor<S> {
         if Arc::ptr_eq(&fabric, &old.fabric) {
             return Vec::new();
         }
-        let mut events = match old.fabric.nodes.is_empty() {
-            true => Vec::new(),
-            false => events::of_changes(&old.fabric, &fabric, now),
-        };
+        let mut events = Vec::new();
+        if !old.fabric.nodes.is_empty() {
+            events = events::of_changes(&old.fabric, &fabric, now);
+        }
         let is_ours = |guid: Option<_>| guid.is_some_and(|guid| self.settings.shard.holds(guid));
         events.retain(|event| is_ours(event.guid) || is_ours(event.peer_guid));
-        self.unsaved.fabric = Some(fabric.clone());
+        self.unsaved.topology = true;
         self.topology = Arc::new(Topology::new(fabric, old.version + 1));
         events
     }
@@ -169,70 +197,40 @@ impl<S: Source> Monitor<S> {
         // Notes come and go by the thousand on a busy fabric, and must not crowd out the rest.
         let (notes, alarms): (Vec<_>, Vec<_>) =
             changes.into_iter().partition(|(severity, _)| *severity == Severity::Note);
-        for changes in [&alarms, &notes] {
-            log(changes.iter(), |(severity, Event { kind, subject, summary, .. })| match kind {
-                EventKind::FindingEnded => info!("finding ended: {subject}: {summary}"),
-                _ if *severity == Severity::Note => info!("finding started: {subject}: {summary}"),
-                _ => warn!("finding started: {subject}: {summary}"),
-            });
-        }
+        log::findings(&alarms);
+        log::findings(&notes);
         let has_events = !alarms.is_empty();
         self.unsaved.add_events(alarms.into_iter().map(|(_, event)| event));
         has_events
     }
 
-    fn port_name(&self, port: FabricPort) -> String {
-        let name = self.totals.node(port.guid).map_or("", |node_totals| node_totals.name.as_str());
-        format!("{name}:{} ({})", port.port, port.guid)
-    }
-
-    /// `perfmgr_log_errors`.
-    fn log_errors(&self, errors: &BTreeMap<(FabricPort, Counter), u64>) {
-        log(errors.iter().filter(|_| self.settings.perfmgr.log_errors), |((port, counter), n)| {
-            info!("{}: {} +{}", self.port_name(*port), counter.name(), grouped(*n));
-        });
-    }
-
-    /// `perfmgr_xmit_wait_log` and its threshold.
-    fn log_waiting(&self) {
-        let perfmgr = &self.settings.perfmgr;
-        let nodes = self.totals.present().filter(|_| perfmgr.xmit_wait_log);
-        let waits = nodes.flat_map(|(guid, node_totals)| {
-            node_totals.ports.iter().filter_map(move |port| {
-                let ticks = port.rise.as_ref()?.counts.get(Counter::XmitWait)?;
-                Some((FabricPort { guid, port: port.port }, ticks))
-            })
-        });
-        let long = waits.filter(|(_, ticks)| *ticks >= perfmgr.xmit_wait_threshold.max(1).into());
-        log(long, |(port, ticks)| {
-            info!("{}: PortXmitWait +{}", self.port_name(port), grouped(ticks))
-        });
-    }
-
     fn queue_errors(&mut self) {
-        let errors = std::mem::take(&mut self.totals.errors);
-        self.log_errors(&errors);
-        self.unsaved.add_errors(errors, self.totals.now);
+        if self.settings.perfmgr.log_errors {
+            log::errors(&self.totals);
+        }
+        self.unsaved.add_errors(std::mem::take(&mut self.totals.errors), self.totals.now);
     }
 
-    pub(crate) fn save(&mut self) {
+    pub(crate) fn save(&mut self) -> Result<(), NotSaved> {
         self.queue_errors();
-        let result = lock(&self.store).save(&self.totals, &self.unsaved);
-        self.note_save(result);
+        let result = lock(&self.store).save(&self.totals, &self.topology.fabric, &self.unsaved);
+        self.note_save(result)
     }
 
     /// Does between sweeps what no reader need wait for.
-    pub(crate) fn tidy(&mut self) {
-        lock(&self.store).tidy();
+    pub fn after_sweep(&mut self) {
+        lock(&self.store).checkpoint();
         self.totals.unshare();
     }
 
     /// What could not be saved is kept for the next time.
-    fn note_save(&mut self, result: Result<(), StoreError>) {
+    fn note_save(&mut self, result: Result<(), StoreError>) -> Result<(), NotSaved> {
         match (&result, &self.status.save_error) {
             (Err(error), None) => {
+                let clears = if self.settings.clear { ", and no counter is cleared" } else { "" };
                 warn!(
-                    "not saving: {error}. Totals are still served; a restart now would set them back"
+                    "not saving: {error}. Totals are still served{clears}; a restart now would \
+                     lose what the ports no longer hold"
                 );
             }
             (Ok(()), Some(_)) => info!("saving again; nothing was lost from the totals"),
@@ -242,29 +240,29 @@ impl<S: Source> Monitor<S> {
             self.totals.unsaved.clear();
             self.unsaved = Unsaved::default();
         }
-        self.status.save_error = result.err().map(|error| error.to_string());
+        self.status.rebuilt.clone_from(&lock(&self.store).rebuilt);
+        self.status.save_error = result.as_ref().err().map(ToString::to_string);
+        result.map_err(|error| NotSaved(error.to_string()))
     }
 
-    pub fn zero_totals(&mut self, now: Timestamp) {
-        self.totals.zero(now);
-        self.save();
+    /// If it cannot be saved, the totals stay as they were.
+    pub fn zero_totals(&mut self, now: Timestamp) -> Result<(), NotSaved> {
+        self.change_totals(|totals| totals.zero(now))
     }
 
-    /// Forgets the totals of every node that has left.
-    pub fn forget_inactive(&mut self) {
-        self.totals.forget_gone_by(Timestamp::MAX);
-        self.save();
+    /// Forgets the totals of every node that has left. If that cannot be saved, they stay.
+    pub fn forget_inactive(&mut self) -> Result<(), NotSaved> {
+        self.change_totals(FabricTotals::forget_inactive)
+    }
+
+    fn change_totals(&mut self, change: impl FnOnce(&mut FabricTotals)) -> Result<(), NotSaved> {
+        let before = self.totals.nodes.clone();
+        change(&mut self.totals);
+        self.save().inspect_err(|_| self.totals.nodes = before)
     }
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
     let started = Instant::now();
     (work(), started.elapsed().as_secs_f64())
-}
-
-fn log<T>(mut lines: impl Iterator<Item = T>, write: impl FnMut(T)) {
-    lines.by_ref().take(MAX_LINES).for_each(write);
-    if let more @ 1.. = lines.count() {
-        info!("and {} like these", count(more, "more line"));
-    }
 }

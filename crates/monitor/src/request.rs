@@ -11,7 +11,7 @@ use model::fabric::PathTrace;
 use model::{Fabric, Lid};
 use tokio::sync::oneshot;
 
-use crate::{Settings, Source};
+use crate::{NotSaved, Settings, Source};
 
 pub enum ConsoleRequest {
     /// Sweep now, even while sweeps are disabled.
@@ -29,9 +29,17 @@ pub enum ConsoleRequest {
 #[error("the daemon is stopping")]
 pub struct Stopped;
 
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+    #[error("{0}. The totals stay as they were")]
+    NotSaved(NotSaved),
+}
+
 pub(crate) enum Message {
     /// The sender is told once the request has been carried out.
-    ConsoleRequest(ConsoleRequest, Sender<()>),
+    ConsoleRequest(ConsoleRequest, Sender<Result<(), NotSaved>>),
     Trace(TraceRequest),
     Wake,
 }

@@ -1,6 +1,7 @@
 //! What the daemon has been told to do.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use import::fabric::name_map::NameMap;
@@ -19,17 +20,51 @@ pub struct Settings {
     /// Whether counters that near their maximum are cleared. Nothing else changes the fabric.
     pub clear: bool,
     pub shard: Shard,
+    pub files: Vec<SettingsFile>,
 }
+
+/// A file that settings were read from.
+#[derive(Debug, Clone)]
+pub struct SettingsFile {
+    pub path: PathBuf,
+    /// Whether it held only comments and blank lines.
+    is_empty: bool,
+}
+
+/// What `max_wire_smps 0`, no limit, comes to: the largest `--window`.
+const MAX_SMPS: u32 = 512;
 
 impl Default for Settings {
     fn default() -> Self {
         let OpensmConf { perfmgr, links, .. } = OpensmConf::default();
         let (mad, names, shard) = Default::default();
-        Self { perfmgr, mad, links, names, clear: false, shard }
+        Self { perfmgr, mad, links, names, clear: false, shard, files: Vec::new() }
     }
 }
 
 impl Settings {
+    pub fn follow_conf(&mut self, conf: &OpensmConf) {
+        self.mad.smp_window = conf.max_wire_smps.unwrap_or(MAX_SMPS) as usize;
+        self.mad.performance_window = conf.perfmgr.max_outstanding_queries as usize;
+        self.mad.follow_redirections = conf.perfmgr.redir;
+        self.links.clone_from(&conf.links);
+        self.perfmgr.clone_from(&conf.perfmgr);
+    }
+
+    pub fn note_file(&mut self, path: &Path, content: &[u8]) {
+        let is_blank =
+            |line: &str| !line.split('#').next().unwrap_or("").contains(char::is_alphanumeric);
+        let is_empty = String::from_utf8_lossy(content).lines().all(is_blank);
+        self.files.push(SettingsFile { path: path.to_owned(), is_empty });
+    }
+
+    /// A file that gave `earlier` some settings and gives none now, as in the middle of its rewriting.
+    pub(crate) fn emptied_file(&self, earlier: &Self) -> Option<&Path> {
+        let was_full =
+            |path: &&Path| earlier.files.iter().any(|old| old.path == *path && !old.is_empty);
+        self.files.iter().filter(|file| file.is_empty).map(|file| &*file.path).find(was_full)
+    }
+
     /// Whether this daemon keeps the node's totals.
     pub(crate) fn watches(&self, node: &Node) -> bool {
         let is_ignored = self.perfmgr.ignore_cas && node.kind == Some(NodeKind::Ca);

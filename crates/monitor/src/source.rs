@@ -5,6 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use checks::FabricPort;
 use fabric::{DiscoverError, TraceError};
 use mad::Address;
 use model::fabric::PathTrace;
@@ -26,9 +27,24 @@ pub trait Source {
         cost: &mut Cost,
     ) -> Result<Arc<Fabric>, SweepError>;
 
-    /// Clears the counters that near their maximum, and gives how many ports that was.
-    fn clear(&mut self, _: &mut FabricTotals, _: &mut Cost) -> Result<usize, SweepError> {
-        Ok(0)
+    /// Reads these ports once more into the totals, and gives those that answered in full.
+    fn read_again(
+        &mut self,
+        _: &[FabricPort],
+        _: &mut FabricTotals,
+        _: &mut Cost,
+    ) -> Result<Vec<FabricPort>, SweepError> {
+        Ok(Vec::new())
+    }
+
+    /// Clears those counters of these ports that the totals mark for it.
+    fn clear(
+        &mut self,
+        _: &[FabricPort],
+        _: &FabricTotals,
+        _: &mut Cost,
+    ) -> Result<(), SweepError> {
+        Ok(())
     }
 
     /// Takes new settings, and looks at everything again in the next sweep.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::Cost;
+use crate::{Cost, Rebuild};
 
 /// Data is stale once this many sweeps in a row should have ended and did not.
 const MISSED_SWEEPS: u32 = 3;
@@ -31,6 +31,9 @@ pub struct Status {
     pub persistent: bool,
     /// Why the latest save failed, if it did.
     pub save_error: Option<String>,
+    /// The last time that the state was damaged or gone, and was written again.
+    #[serde(skip)]
+    pub rebuilt: Option<Rebuild>,
     /// Since the daemon started.
     pub cost: Cost,
 }

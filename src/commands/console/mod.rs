@@ -1,8 +1,6 @@
 //! `console`: OpenSM's `portstatus` and `perfmgr` commands, for a running `serve`.
 
-mod counters;
 mod perfmgr;
-mod socket;
 
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -16,8 +14,6 @@ use monitor::Handle;
 
 use crate::output::{print_bytes, tell};
 use render::Page;
-
-pub use socket::Socket;
 
 pub const USUAL_STATE: &str = "/var/lib/ibscope";
 
@@ -34,11 +30,15 @@ pub struct Args {
 }
 
 impl Args {
+    fn ask(&self, line: &str) -> Result<()> {
+        monitor::console::ask(&self.state, line, print_bytes)
+    }
+
     pub fn run(self) -> Result<ExitCode> {
         if !self.words.is_empty() {
-            return socket::ask(&self.state, &self.words.join(" ")).map(|()| ExitCode::SUCCESS);
+            return self.ask(&self.words.join(" ")).map(|()| ExitCode::SUCCESS);
         }
-        socket::ask(&self.state, "")?;
+        self.ask("")?;
         let is_typed = io::stdin().is_terminal();
         let prompt = || print_bytes(if is_typed { b"ibscope $ " } else { b"" });
         let mut status = ExitCode::SUCCESS;
@@ -48,7 +48,7 @@ impl Args {
             if ["quit", "exit"].contains(&line.trim()) {
                 break;
             }
-            if let Err(error) = socket::ask(&self.state, &line) {
+            if let Err(error) = self.ask(&line) {
                 tell(&format!("{error:#}"));
                 status = if is_typed { status } else { crate::FAILED.into() };
             }
@@ -76,7 +76,7 @@ enum Line {
 }
 
 /// Carries out one line, inside the daemon.
-fn execute(line: &str, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
+pub fn execute(line: &str, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
     if line.trim().is_empty() {
         return Ok(());
     }

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use model::Lid;
+use monitor::console::counters::{self, Layout, Selection, flag};
 use monitor::{ConsoleRequest, Handle, Settings, View};
 
-use super::counters::{self, Layout, Selection, flag};
 use crate::output::seconds;
 
 #[derive(clap::Subcommand)]
@@ -103,12 +103,8 @@ fn print(daemon: &Handle, node: &[String], layout: Layout, out: &mut dyn Write) 
 }
 
 fn dump(daemon: &Handle, state: &Path, for_machines: bool, out: &mut dyn Write) -> Result<()> {
-    let (view, mut text) = (daemon.view(), Vec::new());
     let layout = if for_machines { Layout::Tabs } else { Layout::Everything };
-    counters::write(&view, &Selection::default(), layout, &mut text)?;
-    let file = state.join(&view.settings.perfmgr.dump_file);
-    host::save_atomically(&file, &text)
-        .with_context(|| format!("cannot write {}", file.display()))?;
+    let file = monitor::console::dump(&daemon.view(), state, layout)?;
     Ok(writeln!(out, "Wrote {}", file.display())?)
 }
 
@@ -168,6 +164,9 @@ pub fn show_state(daemon: &Handle, out: &mut dyn Write) -> io::Result<()> {
     }
     if let Some(error) = &status.sweep_error {
         line("sweep error", error)?;
+    }
+    if let Some(last) = &status.rebuilt {
+        line("state written again", &format!("{:.0}, {}", last.at, last.summary))?;
     }
     line("saving", &status.save_error.map_or("TRUE".into(), |error| format!("FALSE: {error}")))
 }

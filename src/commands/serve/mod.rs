@@ -4,7 +4,7 @@ mod log;
 mod settings;
 
 use std::net::{SocketAddr, TcpListener};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -12,12 +12,9 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result};
 use host::Root;
 use mad::Transport;
-use monitor::{
-    ConsoleRequest, Daemon, Handle, Local, Monitor, Settings, Source, Stoppable, Store, Wire,
-};
-use tokio::runtime::Runtime;
-use tokio::signal::unix::{SignalKind, signal};
-use tracing::{info, warn};
+use monitor::http::HostName;
+use monitor::{Daemon, Local, Mode, Monitor, Settings, Source, Stoppable, Store, Wire};
+use tracing::info;
 
 use super::console::{self, USUAL_STATE};
 use crate::output::print_bytes;
@@ -29,6 +26,10 @@ pub struct Args {
     /// Serve HTTP here. With port 0, the system chooses one
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9315")]
     listen: String,
+
+    /// Refuse HTTP requests whose Host header is not this name or address. May be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow_host: Vec<HostName>,
 
     /// Keep totals and history in this folder [default: /var/lib/ibscope; none with --demo or
     /// --local]
@@ -86,9 +87,16 @@ impl Args {
         self.flags.settings(usual_sweep_time)
     }
 
+    fn mode(&self) -> Mode {
+        match self.simulated_hosts() {
+            Some(_) => Mode::Demo,
+            None if self.local => Mode::Local,
+            None => Mode::Fabric,
+        }
+    }
+
     fn state(&self) -> Option<PathBuf> {
-        let is_subnet = !self.local && self.simulated_hosts().is_none();
-        self.state.clone().or_else(|| is_subnet.then(|| USUAL_STATE.into()))
+        self.state.clone().or_else(|| (self.mode() == Mode::Fabric).then(|| USUAL_STATE.into()))
     }
 
     fn watch(
@@ -112,70 +120,32 @@ impl Args {
             Some(folder) => format!("cannot keep the state (--state) in {}", folder.display()),
             None => "cannot keep the history in a temporary file".into(),
         };
-        let store = state.as_deref().map_or_else(Store::temporary, Store::open);
+        let store =
+            state.as_deref().map_or_else(Store::temporary, |it| Store::open(it, self.mode()));
         let monitor = store.and_then(|store| Monitor::new(source(&settings), settings, store));
         let mut monitor = monitor.with_context(in_state)?;
-        monitor.status.simulated = self.simulated_hosts().is_some();
+        monitor.status.simulated = self.mode() == Mode::Demo;
         let listener = TcpListener::bind(&self.listen).with_context(|| {
             format!("cannot listen on {}; --listen takes another HOST:PORT", self.listen)
         })?;
         let address = listener.local_addr()?;
         let simulated = monitor.status.simulated;
 
-        let daemon = Daemon::new(monitor, stop);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let console = state.as_deref().map(|state| open_console(state, &daemon.handle()));
-        let _console = console.transpose()?;
-        self.start_beside(runtime, listener, daemon.handle())?;
+        let mut daemon = Daemon::new(monitor, stop);
+        if let Some(state) = &state {
+            daemon.open_console(state, console::execute).with_context(|| {
+                format!("cannot open the console's socket in {}", state.display())
+            })?;
+        }
+        let routes =
+            monitor::http::router(daemon.handle()).merge(html::page::router(daemon.handle()));
+        let routes = monitor::http::only_for(&self.allow_host, routes);
+        monitor::serve_with_signals(daemon.handle(), listener, routes, move || self.settings())?;
         announce(address, simulated)?;
         daemon.run()?;
         info!("stopped");
         Ok(ExitCode::SUCCESS)
     }
-
-    /// HTTP and signals get a thread of their own, and sweeps keep this one.
-    fn start_beside(self, runtime: Runtime, listener: TcpListener, daemon: Handle) -> Result<()> {
-        let entered = runtime.enter();
-        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-            let (mut signals, daemon) = (signal(kind)?, daemon.clone());
-            runtime.spawn(async move { signals.recv().await.inspect(|()| daemon.stop()) });
-        }
-        // A write past a limit on file size should fail as on a full disk, and not end the daemon.
-        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
-        let router =
-            monitor::http::router(daemon.clone()).merge(html::page::router(daemon.clone()));
-        let (mut hangups, args) = (signal(SignalKind::hangup())?, Arc::new(self));
-        runtime.spawn(async move {
-            while hangups.recv().await.is_some() {
-                let (args, daemon) = (args.clone(), daemon.clone());
-                let _ = tokio::task::spawn_blocking(move || args.reload(&daemon)).await;
-            }
-        });
-        listener.set_nonblocking(true)?;
-        let listener = tokio::net::TcpListener::from_std(listener)?;
-        drop(entered);
-        std::thread::spawn(move || runtime.block_on(monitor::http::serve(listener, router)));
-        Ok(())
-    }
-
-    fn reload(&self, daemon: &Handle) {
-        match self.settings() {
-            Ok(new) => {
-                if daemon
-                    .request(ConsoleRequest::Configure(Box::new(|settings| *settings = new)))
-                    .is_ok()
-                {
-                    info!("settings reloaded");
-                }
-            }
-            Err(error) => warn!("the settings stay as they were: {error:#}"),
-        }
-    }
-}
-
-fn open_console(state: &Path, daemon: &Handle) -> Result<console::Socket> {
-    console::Socket::open(state, daemon.clone())
-        .with_context(|| format!("cannot open the console's socket in {}", state.display()))
 }
 
 /// The one line on standard output, from which a script can take the address.

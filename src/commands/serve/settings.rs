@@ -4,21 +4,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use import::fabric::name_map;
-use import::fabric::opensm_conf::OpensmConf;
+use import::fabric::{name_map, opensm_conf};
 use monitor::{Settings, Shard};
 use tracing::warn;
 
-use crate::commands::fabric::read_opensm_conf;
 use crate::output::seconds;
 use crate::source::{name_of, read_bytes};
 use crate::subnet::Access;
 
 /// Reading sysfs costs the fabric nothing.
 pub const LOCAL_SWEEP_TIME: Duration = Duration::from_secs(15);
-
-/// What `max_wire_smps 0`, no limit, comes to: the largest `--window`.
-const MAX_SMPS: u32 = 512;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -54,15 +49,13 @@ impl Flags {
         settings.perfmgr.sweep_time = usual_sweep_time.unwrap_or(settings.perfmgr.sweep_time);
         let mut name_map = self.access.node_name_map().map(PathBuf::from);
         if let Some(file) = &self.opensm_conf {
-            let OpensmConf { links, max_wire_smps, node_name_map, perfmgr } =
-                read_opensm_conf(file)?;
-            settings.mad.smp_window = max_wire_smps.unwrap_or(MAX_SMPS) as usize;
-            settings.mad.performance_window = perfmgr.max_outstanding_queries as usize;
-            settings.mad.follow_redirections = perfmgr.redir;
-            (settings.links, settings.perfmgr) = (links, perfmgr);
+            let content = read_bytes(file)?;
+            let conf = opensm_conf::read(&content).with_context(|| name_of(file))?;
+            settings.note_file(file, &content);
+            settings.follow_conf(&conf);
             // The file may come from the subnet manager's host, and name a map that only that has.
             name_map = name_map.or_else(|| {
-                node_name_map.filter(|map| {
+                conf.node_name_map.filter(|map| {
                     map.exists() || {
                         warn!("{} names {}, which is not here", name_of(file), map.display());
                         false
@@ -71,7 +64,9 @@ impl Flags {
             });
         }
         if let Some(file) = name_map {
-            settings.names = name_map::read(&read_bytes(&file)?).with_context(|| name_of(&file))?;
+            let content = read_bytes(&file)?;
+            settings.note_file(&file, &content);
+            settings.names = name_map::read(&content).with_context(|| name_of(&file))?;
         }
         settings.mad = self.access.settings_over(settings.mad)?;
         settings.perfmgr.sweep_time = self.sweep_time.unwrap_or(settings.perfmgr.sweep_time);

@@ -1,6 +1,7 @@
 //! Read-only HTTP: `/metrics`, `/healthz` and `/api/v1/`.
 
 mod api;
+mod hosts;
 mod metrics;
 mod server;
 
@@ -12,6 +13,7 @@ use axum::routing::get;
 use crate::Handle;
 
 pub use crate::blocking::in_turn;
+pub use hosts::{HostName, only_for};
 pub use server::serve;
 
 /// It has no fallback and leaves `/` free, so that other routes can be merged in.

@@ -30,17 +30,21 @@ pub fn save(
     errors: &BTreeMap<(FabricPort, Counter), (Timestamp, u64)>,
     now: Timestamp,
 ) -> Result<()> {
-    // SQLite would turn a sum past 63 bits into a float, which the table refuses.
+    // SQLite would turn a sum past 63 bits into a float, which the table refuses. After the clock
+    // has gone back, several bursts can seem open: only the last one that began before now is.
     let mut extend = database.prepare_cached(
-        "UPDATE bursts SET last_at = ?5, count = min(count, 0x7fffffffffffffff - ?6) + ?6
-         WHERE guid = ?1 AND port = ?2 AND counter = ?3 AND last_at > ?4",
+        "UPDATE bursts SET last_at = max(last_at, ?5), count = min(count, 0x7fffffffffffffff - ?6) + ?6
+         WHERE guid = ?1 AND port = ?2 AND counter = ?3 AND first_at = (
+             SELECT max(first_at) FROM bursts
+             WHERE guid = ?1 AND port = ?2 AND counter = ?3 AND last_at > ?4 AND first_at <= ?5)",
     )?;
     let mut start = database.prepare_cached("REPLACE INTO bursts VALUES (?, ?, ?, ?, ?, ?)")?;
     let mut has_grown = false;
     for ((port, counter), (first_at, count)) in errors {
         let (guid, port, name) = (signed(port.guid), port.port.0, counter.key());
         let (now, count) = (now.as_millisecond(), i64::try_from(*count).unwrap_or(i64::MAX));
-        let open_since = (*first_at - PAUSE).as_millisecond();
+        let first_at = (*first_at).min(time(now)?);
+        let open_since = (first_at - PAUSE).as_millisecond();
         if extend.execute(params![guid, port, name, open_since, now, count])? == 0 {
             start.execute(params![guid, port, name, first_at.as_millisecond(), now, count])?;
             has_grown = true;

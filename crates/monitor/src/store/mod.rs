@@ -1,74 +1,44 @@
 //! The state: one SQLite database, written in one transaction a sweep.
 
 mod bursts;
+mod error;
 mod events;
+mod folder;
 mod history;
+mod open;
+mod salvage;
 mod totals;
+mod versions;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::fs::{DirBuilder, File};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use checks::FabricPort;
 use jiff::Timestamp;
 use model::{Counter, Fabric, Guid};
 use rusqlite::Connection;
-use rusqlite::config::DbConfig;
-use rustix::fs::{FlockOperation, flock};
 
-use crate::{Event, FabricTotals};
+use crate::{Event, FabricTotals, Mode};
+use error::{Result, damaged};
+use folder::{Folder, Outside};
 
 pub use bursts::Burst;
+pub(crate) use error::FILE;
+pub use error::StoreError;
 pub use events::About;
+pub(crate) use folder::is_same_file;
 pub use history::Point;
-
-const FILE: &str = "state.db";
-/// "ibsc", which marks the database as ours.
-const APPLICATION: i32 = 0x6962_7363;
-const SCHEMA: i32 = 1;
-
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("another `ibscope serve` is using it. Stop that one, or give this one its own --state")]
-    InUse,
-    #[error(
-        "{FILE} has schema {0}, from a newer ibscope; this one knows schema {SCHEMA}. It was left \
-         as it is. Upgrade, or give another --state"
-    )]
-    Newer(i32),
-    #[error("{FILE} is not an ibscope database. It was left as it is; give another --state")]
-    Foreign,
-    #[error("{FILE} is damaged ({0}). Move it away to start afresh")]
-    Damaged(String),
-    #[error(transparent)]
-    Database(rusqlite::Error),
-    #[error(transparent)]
-    Folder(#[from] io::Error),
-}
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(rusqlite::ErrorCode::NotADatabase) => Self::Foreign,
-            Some(rusqlite::ErrorCode::DatabaseCorrupt) => damaged(error),
-            _ => Self::Database(error),
-        }
-    }
-}
-
-fn damaged(error: impl ToString) -> StoreError {
-    StoreError::Damaged(error.to_string())
-}
-
-type Result<T, E = StoreError> = std::result::Result<T, E>;
+pub use open::Rebuild;
 
 pub struct Store {
     database: Connection,
-    /// The locked folder. The kernel unlocks it however the process ends.
-    folder: Option<File>,
+    /// `None` for a temporary store.
+    folder: Option<Folder>,
+    mode: Mode,
+    /// Whether a reader has met damage, which the next save looks into.
+    is_suspect: Cell<bool>,
+    pub(crate) rebuilt: Option<Rebuild>,
 }
 
 /// What waits for the next transaction, besides the totals.
@@ -76,7 +46,7 @@ pub struct Store {
 pub(crate) struct Unsaved {
     /// Whether the totals hold a sweep that the history lacks.
     pub sample: bool,
-    pub fabric: Option<Arc<Fabric>>,
+    pub topology: bool,
     events: Vec<Event>,
     /// When each counter first rose, and by how much in all.
     errors: BTreeMap<(FabricPort, Counter), (Timestamp, u64)>,
@@ -97,66 +67,74 @@ impl Unsaved {
 }
 
 impl Store {
-    /// Opens the state in `folder`, making either if it is missing.
-    pub fn open(folder: &Path) -> Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let lock = File::open(folder)?;
-        match flock(&lock, FlockOperation::NonBlockingLockExclusive) {
-            Err(rustix::io::Errno::WOULDBLOCK) => return Err(StoreError::InUse),
-            result => result.map_err(io::Error::from)?,
-        }
-        let database = Connection::open(folder.canonicalize()?.join(FILE))?;
-        Self { database, folder: Some(lock) }.prepared()
-    }
-
-    /// A state that ends with the process. SQLite keeps it in a file that it has already deleted.
-    pub fn temporary() -> Result<Self> {
-        Self { database: Connection::open("")?, folder: None }.prepared()
-    }
-
-    fn prepared(self) -> Result<Self> {
-        let database = &self.database;
-        // Until it is known to be ours, even closing it must not write to it.
-        database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let number = |query: &str| database.query_row(query, [], |row| row.get::<_, i32>(0));
-        let is_empty = number("SELECT count(*) FROM sqlite_schema")? == 0;
-        match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
-            (APPLICATION, SCHEMA) => {}
-            (0, 0) if is_empty => {}
-            (APPLICATION, newer) if newer > SCHEMA => return Err(StoreError::Newer(newer)),
-            _ => return Err(StoreError::Foreign),
-        }
-        database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        database.execute_batch(
-            "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-             PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 67108864;",
-        )?;
-        if is_empty {
-            database.execute_batch(&format!(
-                "BEGIN; {} PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {SCHEMA}; COMMIT;",
-                include_str!("schema.sql")
-            ))?;
-        }
-        Ok(self)
+    fn on(database: Connection, folder: Option<Folder>, mode: Mode) -> Self {
+        Self { database, folder, mode, is_suspect: Cell::new(false), rebuilt: None }
     }
 
     pub fn is_persistent(&self) -> bool {
         self.folder.is_some()
     }
 
+    /// False while the folder is gone, or is another daemon's.
+    pub(crate) fn holds_folder(&self) -> bool {
+        self.folder.as_ref().is_some_and(Folder::is_locked)
+    }
+
     /// The totals, and the fabric as it was last seen.
     pub(crate) fn load(&self) -> Result<(FabricTotals, Fabric)> {
-        let totals =
-            FabricTotals { nodes: totals::load(&self.database)?, ..FabricTotals::default() };
+        let nodes = totals::load(&self.database)?;
+        let totals = FabricTotals::resumed(nodes, versions::run_time(&self.database)?);
         Ok((totals, events::load_topology(&self.database)?))
     }
 
-    pub(crate) fn save(&mut self, totals: &FabricTotals, unsaved: &Unsaved) -> Result<()> {
+    /// If the database is damaged or gone, it is first made again.
+    pub(crate) fn save(
+        &mut self,
+        totals: &FabricTotals,
+        fabric: &Fabric,
+        unsaved: &Unsaved,
+    ) -> Result<()> {
+        let Some(folder) = &self.folder else { return self.commit(totals, fabric, unsaved) };
+        let (why, label) = match folder.outside_change() {
+            Some(Outside::Removed) => (format!("{FILE} or its log was removed"), "old"),
+            Some(Outside::Replaced) => (format!("{FILE} was replaced by another file"), "other"),
+            change => {
+                let checked = self.check_if(change.is_some() || self.is_suspect.get());
+                match checked.and_then(|()| self.commit(totals, fabric, unsaved)) {
+                    Err(error @ StoreError::Damaged(_)) => (error.to_string(), "damaged"),
+                    Err(StoreError::Foreign) => (format!("{FILE} was overwritten"), "damaged"),
+                    result => return result,
+                }
+            }
+        };
+        let write_current = |database: &Connection| {
+            totals::save_all(database, totals)?;
+            versions::save_run_time(database, totals.run_time())?;
+            events::save_topology(database, fabric)
+        };
+        self.rebuild(&why, label, Some(&write_current))?;
+        self.is_suspect.set(false);
+        self.commit(totals, fabric, unsaved)
+    }
+
+    fn check_if(&mut self, is_suspect: bool) -> Result<()> {
+        if let Some(folder) = self.folder.as_mut().filter(|_| is_suspect) {
+            salvage::check_pages(&self.database)?;
+            // Damage inside a row passes that check, and the totals must not be lost to it.
+            totals::load(&self.database)?;
+            folder.remember_files();
+            self.is_suspect.set(false);
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, totals: &FabricTotals, fabric: &Fabric, unsaved: &Unsaved) -> Result<()> {
         let transaction = self.database.transaction()?;
         // A temporary store is never loaded.
         if self.folder.is_some() {
-            totals::save(&transaction, totals)?;
-            if let Some(fabric) = &unsaved.fabric {
+            totals::save_changed(&transaction, totals)?;
+            versions::save_run_time(&transaction, totals.run_time())?;
+            if unsaved.topology {
                 events::save_topology(&transaction, fabric)?;
             }
         }
@@ -168,15 +146,37 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
+    /// Runs a reader's query, and notes any damage that it meets.
+    pub(crate) fn read<T>(&self, query: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let result = query(self);
+        if let Err(StoreError::Damaged(_) | StoreError::Foreign) = result {
+            self.is_suspect.set(true);
+        }
+        result
+    }
+
     /// Moves the log into the database, once the sweep is served. If that fails the log grows, and a
     /// save will say why.
-    pub(crate) fn tidy(&self) {
-        let _ = self.database.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+    pub(crate) fn checkpoint(&mut self) {
+        if let Some(folder) = self.folder.as_mut().filter(|it| it.outside_change().is_none()) {
+            let _ = self.database.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+            folder.remember_own_write();
+        }
     }
 
     /// Leaves all of the state in the one file.
     pub(crate) fn close(&self) {
-        let _ = self.database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        if self.folder.as_ref().is_some_and(|folder| folder.outside_change().is_none()) {
+            let _ = self.database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+            let _ = open::checkpoint_on_close(&self.database, true);
+        }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        // A database that was refused has no remembered files, and so is not touched.
+        self.close();
     }
 }
 

@@ -7,17 +7,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checks::FabricPort;
+use enumset::EnumSet;
 use fabric::Reading;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use model::fabric::{Node, NodeKind};
-use model::{Counter, CounterClass, Guid, PortNum, Text};
+use model::{Counter, Guid, PortNum, Text};
 use rustc_hash::FxHashSet;
 
 pub use port::PortTotals;
 pub(crate) use port::{link_errors, set};
 
 /// With `perfmgr_rm_nodes`, a node that returns within this time carries on from its totals.
-const KEPT_AFTER_LEAVING: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// It is counted in run time, so that a clock that jumps cannot end it.
+const KEPT_AFTER_LEAVING: Duration = Duration::from_secs(30 * 86_400);
 
 /// One node's totals.
 #[derive(Debug, Clone, Default)]
@@ -26,6 +28,8 @@ pub struct NodeTotals {
     pub kind: Option<NodeKind>,
     /// When it left the subnet, or stopped being watched.
     pub left_at: Option<Timestamp>,
+    /// [`FabricTotals::run_time`] at that moment.
+    pub(crate) left_at_run_time: Duration,
     /// By port number.
     pub ports: Vec<PortTotals>,
 }
@@ -36,7 +40,7 @@ impl NodeTotals {
     }
 
     fn place_of(&self, port: PortNum) -> Result<usize, usize> {
-        self.ports.binary_search_by_key(&port, |port_totals| port_totals.port)
+        self.ports.binary_search_by_key(&port, |it| it.port)
     }
 }
 
@@ -53,50 +57,58 @@ pub struct FabricTotals {
     /// When this sweep began, by the calendar and by the source's clock.
     pub(crate) now: Timestamp,
     pub(crate) clock: Duration,
+    /// The source's clock at this process's first sweep, and how long earlier processes ran.
+    first_clock: Option<Duration>,
+    earlier_run_time: Duration,
 }
 
 impl FabricTotals {
+    pub(crate) fn resumed(nodes: TotalsByGuid, earlier_run_time: Duration) -> Self {
+        Self { nodes, earlier_run_time, ..Self::default() }
+    }
+
+    /// How long daemons have run on this state, up to the start of this sweep.
+    pub(crate) fn run_time(&self) -> Duration {
+        self.earlier_run_time + self.clock.saturating_sub(self.first_clock.unwrap_or(self.clock))
+    }
+
     pub(crate) fn start_sweep(&mut self, now: Timestamp, clock: Duration) {
         (self.now, self.clock) = (now, clock);
-        for node_totals in
-            self.nodes.values_mut().filter(|node_totals| node_totals.left_at.is_none())
-        {
-            Arc::make_mut(node_totals).ports.iter_mut().for_each(PortTotals::start_sweep);
+        self.first_clock.get_or_insert(clock);
+        for node in self.nodes.values_mut().filter(|node| node.left_at.is_none()) {
+            Arc::make_mut(node).ports.iter_mut().for_each(PortTotals::start_sweep);
         }
     }
 
     /// Copies the totals that a view holds, ahead of the sweep that will write to them.
     pub(crate) fn unshare(&mut self) {
-        for node_totals in
-            self.nodes.values_mut().filter(|node_totals| node_totals.left_at.is_none())
-        {
-            Arc::make_mut(node_totals);
+        for node in self.nodes.values_mut().filter(|node| node.left_at.is_none()) {
+            Arc::make_mut(node);
         }
     }
 
     /// Starts totals for each of these nodes that has none, and marks all others as gone.
     pub(crate) fn follow<'a>(&mut self, watched: impl Iterator<Item = (Guid, &'a Node)>) {
+        let run_time = self.run_time();
         let mut present = FxHashSet::default();
         for (guid, node) in watched {
             present.insert(guid);
-            let node_totals = self.nodes.entry(guid).or_default();
-            if (node_totals.name.as_str(), node_totals.kind, node_totals.left_at)
+            let totals = self.nodes.entry(guid).or_default();
+            if (totals.name.as_str(), totals.kind, totals.left_at)
                 != (&*node.name(), node.kind, None)
             {
-                let node_totals = Arc::make_mut(node_totals);
-                (node_totals.name, node_totals.kind, node_totals.left_at) =
+                let totals = Arc::make_mut(totals);
+                (totals.name, totals.kind, totals.left_at) =
                     ((*node.name()).into(), node.kind, None);
-                node_totals
-                    .ports
-                    .reserve_exact(node.ports.len().saturating_sub(node_totals.ports.len()));
+                totals.ports.reserve_exact(node.ports.len().saturating_sub(totals.ports.len()));
                 self.unsaved.insert(guid);
             }
         }
-        for (guid, node_totals) in &mut self.nodes {
-            if node_totals.left_at.is_none() && !present.contains(guid) {
-                let node_totals = Arc::make_mut(node_totals);
-                node_totals.left_at = Some(self.now);
-                node_totals.ports.iter_mut().for_each(PortTotals::start_sweep);
+        for (guid, node) in &mut self.nodes {
+            if node.left_at.is_none() && !present.contains(guid) {
+                let node = Arc::make_mut(node);
+                (node.left_at, node.left_at_run_time) = (Some(self.now), run_time);
+                node.ports.iter_mut().for_each(PortTotals::start_sweep);
                 self.unsaved.insert(*guid);
             }
         }
@@ -108,24 +120,21 @@ impl FabricTotals {
         guid: Guid,
         readings: impl IntoIterator<Item = (PortNum, &'a Reading)>,
     ) {
-        let Some(node_totals) = self.nodes.get_mut(&guid).map(Arc::make_mut) else { return };
+        let Some(node) = self.nodes.get_mut(&guid).map(Arc::make_mut) else { return };
         let mut has_changed = false;
         for (port, reading) in readings {
-            let place = node_totals.place_of(port).unwrap_or_else(|place| {
+            let place = node.place_of(port).unwrap_or_else(|place| {
                 let mut port_totals = PortTotals::default();
                 (port_totals.port, port_totals.since) = (port, self.now);
-                node_totals.ports.insert(place, port_totals);
+                node.ports.insert(place, port_totals);
                 place
             });
-            let port_totals = &mut node_totals.ports[place];
-            let before = (port_totals.shown, port_totals.extended, port_totals.totals.saturated());
-            let risen = port_totals.take(reading);
+            let port_totals = &mut node.ports[place];
+            let before = port_totals.stored_flags();
+            let errors = port_totals.take(reading, &mut has_changed);
             port_totals.read_at = reading.at.map(|_| self.now).or(port_totals.read_at);
-            has_changed |=
-                before != (port_totals.shown, port_totals.extended, port_totals.totals.saturated());
-            for (counter, count) in
-                risen.iter().filter(|(c, n)| *n > 0 && c.class() == CounterClass::Error)
-            {
+            has_changed |= before != port_totals.stored_flags();
+            for (counter, count) in errors {
                 let sum = self.errors.entry((FabricPort { guid, port }, counter)).or_default();
                 *sum = sum.saturating_add(count);
             }
@@ -144,30 +153,55 @@ impl FabricTotals {
     }
 
     pub(crate) fn present(&self) -> impl Iterator<Item = (Guid, &NodeTotals)> {
-        let nodes = self.nodes.iter().map(|(guid, node_totals)| (*guid, &**node_totals));
-        nodes.filter(|(_, node_totals)| node_totals.left_at.is_none())
+        let nodes = self.nodes.iter().map(|(guid, node)| (*guid, &**node));
+        nodes.filter(|(_, node)| node.left_at.is_none())
     }
 
     /// Sets our totals to zero. The hardware's counters are not touched.
     pub(crate) fn zero(&mut self, now: Timestamp) {
-        for node_totals in self.nodes.values_mut() {
-            Arc::make_mut(node_totals)
-                .ports
-                .iter_mut()
-                .for_each(|port_totals| port_totals.zero(now));
+        for node in self.nodes.values_mut() {
+            Arc::make_mut(node).ports.iter_mut().for_each(|it| it.zero(now));
         }
         self.unsaved.extend(self.nodes.keys());
     }
 
-    pub(crate) fn forget_long_gone(&mut self) {
-        self.forget_gone_by(self.now - KEPT_AFTER_LEAVING);
+    /// The ports that were read in full in this sweep, and have a counter that nears its maximum.
+    pub(crate) fn nearly_full(&self) -> Vec<FabricPort> {
+        let is_due = |it: &&PortTotals| it.is_read && !it.is_silent && !it.nearly_full().is_empty();
+        let due = self.present().flat_map(|(guid, node)| {
+            node.ports.iter().filter(is_due).map(move |it| FabricPort { guid, port: it.port })
+        });
+        due.collect()
     }
 
-    pub(crate) fn forget_gone_by(&mut self, time: Timestamp) {
-        self.nodes.retain(|guid, node_totals| {
-            let is_kept = node_totals.left_at.is_none_or(|left_at| left_at > time);
-            self.unsaved.extend((!is_kept).then_some(guid));
-            is_kept
+    /// Notes that these ports' nearly full counters are about to be cleared, or that they are not.
+    pub(crate) fn mark_clearing(&mut self, ports: &[FabricPort], is_clearing: bool) {
+        for key in ports {
+            let Some(node) = self.nodes.get_mut(&key.guid).map(Arc::make_mut) else { continue };
+            let Ok(place) = node.place_of(key.port) else { continue };
+            let port = &mut node.ports[place];
+            port.clearing = if is_clearing { port.nearly_full() } else { EnumSet::empty() };
+            self.unsaved.insert(key.guid);
+        }
+    }
+
+    pub(crate) fn forget_long_gone(&mut self) {
+        let run_time = self.run_time();
+        self.forget(|node| run_time.saturating_sub(node.left_at_run_time) >= KEPT_AFTER_LEAVING);
+    }
+
+    pub(crate) fn forget_inactive(&mut self) {
+        self.forget(|_| true);
+    }
+
+    /// Forgets those of the nodes that have left for which `is_due` holds.
+    fn forget(&mut self, is_due: impl Fn(&NodeTotals) -> bool) {
+        self.nodes.retain(|guid, node| {
+            let is_forgotten = node.left_at.is_some() && is_due(node);
+            if is_forgotten {
+                self.unsaved.insert(*guid);
+            }
+            !is_forgotten
         });
     }
 }

@@ -10,7 +10,7 @@ use checks::port_errors::DAMAGE;
 use enumset::EnumSet;
 use fabric::Reading;
 use jiff::Timestamp;
-use model::{Counter, CounterClass, Counters, PortNum, Rise};
+use model::{Counter, Counters, PortNum, Rise};
 
 /// Errors are judged over this long, so that findings do not come and go with short sweeps.
 const RECENT: Duration = Duration::from_secs(600);
@@ -30,6 +30,8 @@ pub struct PortTotals {
     pub shown: Counters,
     /// Which of those came from PortCountersExtended.
     pub(crate) extended: EnumSet<Counter>,
+    /// The counters for which a clear may have been sent since `shown` was read.
+    pub(crate) clearing: EnumSet<Counter>,
     /// Over the last sweep; `None` unless the port was read in it and before it.
     pub rise: Option<Rise>,
     pub(crate) is_read: bool,
@@ -62,42 +64,78 @@ impl PortTotals {
         (self.rise, self.is_read, self.is_silent) = (None, false, false);
     }
 
-    /// Adds a reading to the totals, and gives how far each counter is known to have risen.
-    pub(crate) fn take(&mut self, reading: &Reading) -> Counters {
+    /// Adds a reading to the totals, and gives how far each error counter is known to have risen.
+    /// `has_changed` is set if a value differs from the last reading's.
+    pub(crate) fn take(
+        &mut self,
+        reading: &Reading,
+        has_changed: &mut bool,
+    ) -> Vec<(Counter, u64)> {
         self.is_silent = reading.failure.is_some();
-        let Some(at) = reading.at else { return Counters::default() };
+        let Some(at) = reading.at else { return Vec::new() };
+        let read = reading.counters.known();
         let (now_stuck, was_stuck) = (reading.counters.saturated(), self.shown.saturated());
         // PortCounters and PortCountersExtended keep separate counts.
-        let changed_attribute = (reading.extended ^ self.extended) & self.shown.known();
-        let lower_bounds = self.totals.saturated() | now_stuck | changed_attribute;
-        let mut risen = Counters::default();
+        let changed_attribute = (reading.extended ^ self.extended) & self.shown.known() & read;
+        let incomparable = changed_attribute | (now_stuck & was_stuck);
+        let (mut risen, mut errors) = (Counters::default(), Vec::new());
         for (counter, value) in reading.counters.iter() {
-            let added = match self.shown.get(counter) {
+            let last = self.shown.get(counter);
+            let added = match last {
                 None => value,
-                Some(_) if (changed_attribute | (now_stuck & was_stuck)).contains(counter) => 0,
+                Some(_) if incomparable.contains(counter) => 0,
                 Some(last) => {
                     let rise = value.checked_sub(last).unwrap_or(value);
-                    set(&mut risen, counter, rise, now_stuck);
+                    risen.set(counter, rise);
+                    if rise > 0 && Counter::errors().contains(counter) {
+                        errors.push((counter, rise));
+                    }
                     rise
                 }
             };
-            let total = self.totals.get(counter).unwrap_or(0).saturating_add(added);
-            set(&mut self.totals, counter, total, lower_bounds);
+            if last != Some(value) {
+                *has_changed = true;
+                self.totals.add(counter, added);
+            }
         }
+        risen.mark_saturated(now_stuck);
+        self.totals.mark_saturated(now_stuck | changed_attribute | self.hidden_clears(reading));
         self.shown.update(&reading.counters);
-        self.extended = (self.extended - reading.counters.known()) | reading.extended;
-        self.note_rise(&risen, reading.counters.known(), at);
-        risen
+        self.extended = (self.extended - read) | reading.extended;
+        self.clearing -= read;
+        self.note_rise(&risen, &errors, read, at);
+        errors
     }
 
-    fn note_rise(&mut self, risen: &Counters, fresh: EnumSet<Counter>, at: Duration) {
+    /// A crash or a lost reply can leave us without the reading after our own clear. If the counter
+    /// is later as high as before, nothing tells whether it was cleared and has risen that far again.
+    fn hidden_clears(&self, reading: &Reading) -> EnumSet<Counter> {
+        if self.is_read {
+            return EnumSet::empty();
+        }
+        let is_as_high = |c: &Counter| reading.counters.get(*c) >= self.shown.get(*c);
+        self.clearing.iter().filter(is_as_high).collect()
+    }
+
+    /// What is stored of a port, besides its values.
+    pub(crate) fn stored_flags(&self) -> [EnumSet<Counter>; 4] {
+        [self.extended, self.clearing, self.shown.saturated(), self.totals.saturated()]
+    }
+
+    fn note_rise(
+        &mut self,
+        risen: &Counters,
+        errors: &[(Counter, u64)],
+        fresh: EnumSet<Counter>,
+        at: Duration,
+    ) {
         if let Some(tracking) = &mut self.tracking {
             // The readings around a clear are a moment apart, and would make a poor rate.
             if !self.is_read {
                 let seconds = at.saturating_sub(tracking.last_read).as_secs_f64();
-                self.rise = Some(Rise { seconds, counts: only(risen, tracking.fresh) });
+                self.rise = Some(Rise { seconds, counts: risen.only(tracking.fresh) });
             }
-            tracking.remember_errors(risen, at);
+            tracking.remember_errors(errors, at);
             (tracking.last_read, tracking.fresh) = (at, fresh);
         } else {
             self.tracking =
@@ -108,10 +146,7 @@ impl PortTotals {
 
     /// Adds to a reading what the port would have given for these counters, which have stood still.
     pub(crate) fn repeat(&self, counters: EnumSet<Counter>, reading: &mut Reading) {
-        for (counter, value) in self.shown.iter().filter(|(counter, _)| counters.contains(*counter))
-        {
-            set(&mut reading.counters, counter, value, self.shown.saturated());
-        }
+        reading.counters.update(&self.shown.only(counters));
         reading.extended |= self.extended & counters;
     }
 
@@ -149,11 +184,9 @@ impl PortTotals {
 }
 
 impl Tracking {
-    fn remember_errors(&mut self, risen: &Counters, at: Duration) {
+    fn remember_errors(&mut self, risen: &[(Counter, u64)], at: Duration) {
         self.recent.retain(|errors| errors.by + RECENT > at);
-        for (counter, count) in
-            risen.iter().filter(|(c, n)| *n > 0 && c.class() == CounterClass::Error)
-        {
+        for &(counter, count) in risen {
             let is_open = |old: &&mut Errors| old.counter == counter && old.by + ONE_ENTRY > at;
             match self.recent.iter_mut().rfind(is_open) {
                 Some(errors) => errors.count = errors.count.saturating_add(count),
@@ -170,21 +203,8 @@ pub(crate) fn link_errors(counts: &Counters) -> Option<u64> {
 }
 
 pub(crate) fn set(counters: &mut Counters, counter: Counter, value: u64, stuck: EnumSet<Counter>) {
-    match stuck.contains(counter) {
-        true => counters.set_at_least(counter, value),
-        false => counters.set(counter, value),
-    }
-}
-
-fn only(counters: &Counters, wanted: EnumSet<Counter>) -> Counters {
-    if counters.known().is_subset(wanted) {
-        return *counters;
-    }
-    let mut kept = Counters::default();
-    for (counter, value) in counters.iter().filter(|(counter, _)| wanted.contains(*counter)) {
-        set(&mut kept, counter, value, counters.saturated());
-    }
-    kept
+    counters.set(counter, value);
+    counters.mark_saturated(stuck & counter);
 }
 
 #[cfg(test)]
@@ -196,7 +216,7 @@ mod tests {
         let mut reading = Reading { at: Some(Duration::from_secs(second)), ..Reading::default() };
         values.iter().for_each(|(counter, value)| reading.counters.set_basic(*counter, *value));
         port.start_sweep();
-        port.take(&reading);
+        port.take(&reading, &mut false);
     }
 
     #[test]
@@ -217,7 +237,7 @@ mod tests {
         read(&mut port, 0, &[(XmitData, 100)]);
         let counters = Counters::from_iter([(XmitData, 1 << 40)]);
         let at = Some(Duration::from_secs(1));
-        port.take(&Reading { counters, extended: XmitData.into(), at, failure: None });
+        port.take(&Reading { counters, extended: XmitData.into(), at, failure: None }, &mut false);
         assert_eq!(port.totals.get(XmitData), Some(100));
     }
 

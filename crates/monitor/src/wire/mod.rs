@@ -232,8 +232,22 @@ impl<T: Transport + 'static> Source for Wire<T> {
         Ok(self.fabric.clone())
     }
 
-    fn clear(&mut self, totals: &mut FabricTotals, cost: &mut Cost) -> Result<usize, SweepError> {
-        Ok(self.counting(cost, |wire, cost| wire.clear_nearly_full(totals, cost))?)
+    fn read_again(
+        &mut self,
+        ports: &[FabricPort],
+        totals: &mut FabricTotals,
+        cost: &mut Cost,
+    ) -> Result<Vec<FabricPort>, SweepError> {
+        Ok(self.counting(cost, |wire, cost| wire.read_in_full(ports, totals, cost))?)
+    }
+
+    fn clear(
+        &mut self,
+        ports: &[FabricPort],
+        totals: &FabricTotals,
+        cost: &mut Cost,
+    ) -> Result<(), SweepError> {
+        Ok(self.counting(cost, |wire, _| wire.send_clears(ports, totals))?)
     }
 
     fn configure(&mut self, settings: &Settings) {

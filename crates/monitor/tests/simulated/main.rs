@@ -1,5 +1,6 @@
 //! The monitor over the simulated subnet, on virtual time.
 
+mod damage;
 mod following;
 mod model_test;
 mod queries;
@@ -9,7 +10,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use checks::FabricPort;
-use ibscope_monitor::{About, EventKind, Monitor, Settings, Store, Wire};
+use ibscope_monitor::{About, EventKind, Mode, Monitor, Settings, Store, Wire};
 use jiff::Timestamp;
 use mad::wire::{Attribute, Class, Method};
 use mad::{Mad, Transport};
@@ -42,7 +43,7 @@ impl Rig {
     }
 
     fn in_folder(subnet: Subnet, folder: &Path) -> Self {
-        Self::with_store(subnet, Settings::default(), Store::open(folder).unwrap())
+        Self::with_store(subnet, Settings::default(), Store::open(folder, Mode::Demo).unwrap())
     }
 
     fn with_store(subnet: Subnet, settings: Settings, store: Store) -> Self {
@@ -84,6 +85,7 @@ impl Rig {
         self.subnet().pass(time);
         let now = calendar(self.subnet().now());
         self.0.sweep(now).unwrap();
+        self.0.after_sweep();
     }
 
     /// The MADs of the last sweep.

@@ -1,9 +1,10 @@
-//! Traffic, clears, reboots, new LIDs, loss, crashes and restarts in a seeded order, against the truth
-//! that the simulator keeps.
+//! Traffic, clears, reboots, new LIDs, loss, failed saves, crashes and restarts in a seeded order,
+//! against the truth that the simulator keeps.
 //!
 //! Every total that is served must be at or above the last, and at or below the truth. After each
 //! round of trouble comes one undisturbed sweep, in which a total must have kept up with the truth
-//! unless the hardware lost what it had counted.
+//! unless the hardware lost what it had counted. Our own clears excuse no loss: where nobody else
+//! cleared, a total is exact or is marked as a lower bound.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,11 +13,12 @@ use std::time::Duration;
 
 use enumset::EnumSet;
 use fastrand::Rng;
-use ibscope_monitor::{Monitor, Settings, Store, Wire};
-use mad::wire::Capabilities;
+use ibscope_monitor::{Mode, Monitor, Settings, Store, Wire};
+use mad::wire::{Capabilities, Method};
 use mad::{Address, Arrival, Mad, Transport};
 use model::Counter::{self, *};
 use model::fabric::PortId;
+use rusqlite::Connection;
 use sim::{Faults, Faulty, Subnet};
 
 use crate::{SWEEP_TIME, calendar, key};
@@ -26,10 +28,37 @@ const ROUNDS: usize = 30;
 const COUNTERS: [Counter; 6] =
     [SymbolErrors, LinkDowned, LinkIntegrityErrors, XmitWait, XmitData, RcvPackets];
 
-/// A transport whose process dies after so many MADs.
+/// Makes the daemon's saves fail, from a second connection to its database.
+struct Disk {
+    database: Connection,
+    is_full: bool,
+}
+
+impl Disk {
+    fn set_full(&mut self, is_full: bool) {
+        let fill =
+            "CREATE TRIGGER full BEFORE UPDATE ON daemon BEGIN SELECT RAISE(FAIL, 'full'); END";
+        if self.is_full != is_full {
+            self.database.execute_batch(if is_full { fill } else { "DROP TRIGGER full" }).unwrap();
+            self.is_full = is_full;
+        }
+    }
+}
+
+/// When the disk fills up, in one sweep.
+#[derive(Clone, Copy, PartialEq)]
+enum Fills {
+    Never,
+    AfterMads(usize),
+    AtTheFirstClear,
+}
+
+/// A transport whose process dies, and whose disk fills up, after so many MADs.
 struct Crashing {
     faulty: Faulty<Subnet>,
     mads_left: Option<usize>,
+    disk: Disk,
+    fills: Fills,
 }
 
 impl Transport for Crashing {
@@ -40,6 +69,14 @@ impl Transport for Crashing {
     fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {
         if let Some(left) = &mut self.mads_left {
             *left = left.checked_sub(1).ok_or(io::ErrorKind::Interrupted)?;
+        }
+        let is_clear = mad.header().is(Method::Set);
+        match &mut self.fills {
+            Fills::Never => {}
+            Fills::AfterMads(0) => self.disk.set_full(true),
+            Fills::AfterMads(left) => *left -= 1,
+            Fills::AtTheFirstClear if is_clear => self.disk.set_full(true),
+            Fills::AtTheFirstClear => {}
         }
         self.faulty.send(to, mad, timeout)
     }
@@ -57,6 +94,8 @@ struct Cell {
     shown: u64,
     /// The highest total that has been served, in any sweep.
     served: u64,
+    /// The highest that has been served while saves succeeded.
+    saved: u64,
     was_cleared: bool,
     was_cleared_unread: bool,
 }
@@ -72,6 +111,8 @@ struct Seen {
     exact_through_foreign_clears: usize,
     exact_past_the_maximum: usize,
     crashes: usize,
+    restarts_while_not_saving: usize,
+    exact_through_our_clears: usize,
 }
 
 fn start(mut subnet: Subnet, clear: bool, folder: &Path, seed: u64) -> Monitor<Wire<Crashing>> {
@@ -79,8 +120,13 @@ fn start(mut subnet: Subnet, clear: bool, folder: &Path, seed: u64) -> Monitor<W
     while subnet.receive(subnet.now() + Duration::from_secs(1)).unwrap().is_some() {}
     let faulty = Faulty::new(subnet, Faults { seed, ..Faults::default() });
     let settings = Settings { clear, ..Settings::default() };
-    let wire = Wire::new(Crashing { faulty, mads_left: None }, &settings);
-    Monitor::new(wire, settings, Store::open(folder).unwrap()).unwrap()
+    let store = Store::open(folder, Mode::Demo).unwrap();
+    let database = Connection::open(folder.join("state.db")).unwrap();
+    database.execute_batch("PRAGMA synchronous = OFF; DROP TRIGGER IF EXISTS full").unwrap();
+    let disk = Disk { database, is_full: false };
+    let wire =
+        Wire::new(Crashing { faulty, mads_left: None, disk, fills: Fills::Never }, &settings);
+    Monitor::new(wire, settings, store).unwrap()
 }
 
 /// Ends the monitor with no last save, as `kill -9` does.
@@ -98,7 +144,12 @@ impl Trial {
         &mut self.monitor.source.client.transport.faulty.inner
     }
 
-    fn restart(self, folder: &Path, chance: &mut Rng) -> Self {
+    fn restart(mut self, folder: &Path, chance: &mut Rng, seen: &mut Seen) -> Self {
+        if self.monitor.status.save_error.is_some() {
+            // Until its port is read again, a total is the last one that was saved.
+            self.cells.values_mut().for_each(|cell| cell.served = cell.saved);
+            seen.restarts_while_not_saving += 1;
+        }
         let clear = self.monitor.settings().clear;
         let subnet = subnet_of(self.monitor);
         Self { monitor: start(subnet, clear, folder, chance.u64(..)), cells: self.cells }
@@ -123,6 +174,13 @@ impl Trial {
                     (subnet["node03"].lid, subnet["node02"].lid);
                 subnet.start_manager();
             }
+            // A few counters fill again and again, so that our clears meet the other troubles.
+            5..8 => {
+                let port = ports[chance.usize(..2) * COUNTERS.len()];
+                let most = maximum(self.subnet(), port, counter);
+                let room = most.saturating_sub(self.subnet().shown(port, counter) + 1);
+                self.subnet().count(port, counter, room);
+            }
             _ => {
                 let most =
                     maximum(self.subnet(), port, counter) >> chance.choice([1, 1, 2, 6]).unwrap();
@@ -140,9 +198,11 @@ impl Trial {
     }
 
     /// Gives whether the process survived.
-    fn sweep(&mut self, faults: Faults, mads_left: Option<usize>) -> bool {
+    fn sweep(&mut self, faults: Faults, mads_left: Option<usize>, fills: Fills) -> bool {
         let transport = &mut self.monitor.source.client.transport;
         (transport.faulty.faults, transport.mads_left) = (faults, mads_left);
+        transport.disk.set_full(false);
+        transport.fills = fills;
         transport.faulty.inner.pass(SWEEP_TIME);
         let now = calendar(transport.now());
         if let Err(error) = self.monitor.sweep(now) {
@@ -159,12 +219,16 @@ impl Trial {
             );
             assert!(total <= subnet.truth(*port, *counter), "{port:?} {counter:?} counted twice");
             cell.served = total;
+            if self.monitor.status.save_error.is_none() {
+                cell.saved = total;
+            }
         }
         true
     }
 
     fn settle(&mut self, seen: &mut Seen) {
-        assert!(self.sweep(Faults::default(), None));
+        assert!(self.sweep(Faults::default(), None, Fills::Never));
+        assert_eq!(self.monitor.status.save_error, None);
         let (view, subnet) =
             (self.monitor.view(), &self.monitor.source.client.transport.faulty.inner);
         for (&(port, counter), cell) in &mut self.cells {
@@ -172,6 +236,12 @@ impl Trial {
             let (rise, most) = (truth - cell.truth, maximum(subnet, port, counter));
             let may_have_stuck = cell.shown + rise > most;
             let hid_its_clear = cell.was_cleared && cell.shown > 0 && rise >= cell.shown;
+            let port_totals = view.port_totals(key(subnet, port)).unwrap();
+            if !cell.was_cleared && !port_totals.totals.saturated().contains(counter) {
+                assert_eq!(total - cell.total, rise, "{port:?} {counter:?} lost counts unmarked");
+                seen.exact_through_our_clears +=
+                    usize::from(port_totals.shown.get(counter) < Some(cell.shown + rise));
+            }
             if !(may_have_stuck || hid_its_clear || cell.was_cleared_unread) {
                 assert_eq!(total - cell.total, rise, "{port:?} {counter:?}");
                 seen.exact_rises += usize::from(rise > 0);
@@ -180,8 +250,8 @@ impl Trial {
                 seen.exact_past_the_maximum +=
                     usize::from(rise > 0 && total == truth && total > most);
             }
-            let shown = view.port_totals(key(subnet, port)).unwrap().shown.get(counter).unwrap();
-            *cell = Cell { truth, total, shown, served: total, ..Cell::default() };
+            let shown = port_totals.shown.get(counter).unwrap();
+            *cell = Cell { truth, total, shown, served: total, saved: total, ..Cell::default() };
         }
     }
 }
@@ -212,10 +282,17 @@ fn run(seed: u64, seen: &mut Seen) {
                 ..Faults::default()
             };
             let dies_after = (chance.u8(..3) == 0).then(|| chance.usize(..80));
-            let survived = trial.sweep(faults, dies_after);
+            let fills = match chance.u8(..8) {
+                0 => Fills::AfterMads(0),
+                1 => Fills::AfterMads(chance.usize(..80)),
+                2 => Fills::AtTheFirstClear,
+                _ => Fills::Never,
+            };
+            let survived = trial.sweep(faults, dies_after, fills);
+            let is_saving = trial.monitor.status.save_error.is_none();
             seen.crashes += usize::from(!survived);
-            if !survived || chance.u8(..8) == 0 {
-                trial = trial.restart(folder.path(), &mut chance);
+            if !survived || chance.u8(..if is_saving { 8 } else { 2 }) == 0 {
+                trial = trial.restart(folder.path(), &mut chance, seen);
             }
         }
         trial.settle(seen);
@@ -231,6 +308,7 @@ fn no_total_falls_or_exceeds_the_truth_and_each_is_exact_where_the_hardware_allo
         run(seed, &mut seen);
     }
     println!("{seen:?}");
+    assert!(seen.restarts_while_not_saving > 50 && seen.exact_through_our_clears > 50, "{seen:?}");
     assert!(seen.exact_rises > 1000 && seen.crashes > 50, "{seen:?}");
     assert!(
         seen.exact_through_foreign_clears > 100 && seen.exact_past_the_maximum > 10,

@@ -4,14 +4,12 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use ibscope_monitor::{Settings, Store, StoreError};
+use ibscope_monitor::{Mode, Settings, Store, StoreError};
 use mad::Transport;
 use model::Counter::*;
 use model::Gbps;
 
 use crate::{Rig, SWEEP_TIME, calendar, tree};
-
-const SAMPLE: &str = "tests/samples/state-schema-1.db";
 
 /// What the sample holds. With `IBSCOPE_WRITE_SAMPLE`, a new schema's sample is made from it.
 fn live_through_trouble(folder: &Path) -> sim::Subnet {
@@ -29,16 +27,30 @@ fn live_through_trouble(folder: &Path) -> sim::Subnet {
 
 #[test]
 fn the_sample_of_schema_1_is_carried_on_from() {
+    carry_on_from("tests/samples/state-schema-1.db");
+}
+
+#[test]
+fn the_sample_of_schema_2_is_carried_on_from() {
+    carry_on_from("tests/samples/state-schema-2.db");
+}
+
+fn carry_on_from(sample: &str) {
     let (scratch, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let mut subnet = live_through_trouble(scratch.path());
     if let Some(new_sample) = std::env::var_os("IBSCOPE_WRITE_SAMPLE") {
         fs::copy(scratch.path().join("state.db"), new_sample).unwrap();
     }
-    fs::copy(lab::project(SAMPLE), folder.path().join("state.db")).unwrap();
+    fs::copy(lab::project(sample), folder.path().join("state.db")).unwrap();
     subnet.count(subnet.port("leaf1:2"), SymbolErrors, 2);
     subnet.unplug(subnet.port("leaf2:6"));
 
+    for other in [Mode::Fabric, Mode::Local] {
+        let refusal = Store::open(folder.path(), other).err();
+        assert!(matches!(refusal, Some(StoreError::OtherMode { stored: Mode::Demo, .. })));
+    }
     let mut rig = Rig::in_folder(subnet, folder.path());
+    assert!(rig.0.status.rebuilt.is_none());
     assert_eq!(rig.total("leaf1:2", SymbolErrors), Some(542));
     assert_eq!(rig.total("leaf1:2", XmitData), Some(1 << 40));
     assert_eq!(rig.total("node08", XmitData), Some(0));
@@ -63,18 +75,18 @@ fn a_folder_in_use_a_newer_schema_and_another_file_are_refused_untouched() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("state.db");
     let rig = Rig::in_folder(tree(), folder.path());
-    assert!(matches!(Store::open(folder.path()), Err(StoreError::InUse)));
+    assert!(matches!(Store::open(folder.path(), Mode::Demo), Err(StoreError::InUse)));
     rig.stop();
 
     let refusal = || {
         let before = fs::read(&file).unwrap();
-        let error = Store::open(folder.path()).err().unwrap();
+        let error = Store::open(folder.path(), Mode::Demo).err().unwrap();
         assert!(fs::read(&file).unwrap() == before, "{error}");
         error
     };
     let run = |sql| rusqlite::Connection::open(&file).unwrap().execute_batch(sql).unwrap();
-    run("PRAGMA user_version = 2");
-    assert!(matches!(refusal(), StoreError::Newer(2)));
+    run("PRAGMA user_version = 3");
+    assert!(matches!(refusal(), StoreError::Newer(3)));
     run("PRAGMA user_version = 0; PRAGMA application_id = 0");
     assert!(matches!(refusal(), StoreError::Foreign));
     fs::write(&file, "some notes that somebody keeps here ".repeat(100)).unwrap();
@@ -82,21 +94,44 @@ fn a_folder_in_use_a_newer_schema_and_another_file_are_refused_untouched() {
 }
 
 #[test]
-fn a_damaged_row_is_an_error_and_no_panic() {
-    for damage in [
-        "UPDATE nodes SET accounts = x'ff'",
-        "UPDATE nodes SET left_at = 9223372036854775807",
-        r#"UPDATE topology SET fabric = '{"origin": {"node": 7, "port": 1}}'"#,
-    ] {
-        let folder = tempfile::tempdir().unwrap();
-        let subnet = Rig::in_folder(tree(), folder.path()).stop();
-        let database = rusqlite::Connection::open(folder.path().join("state.db")).unwrap();
-        database.execute_batch(damage).unwrap();
-        let wire = ibscope_monitor::Wire::new(subnet, &Settings::default());
-        let store = Store::open(folder.path()).unwrap();
-        let error = ibscope_monitor::Monitor::new(wire, Settings::default(), store).err();
-        assert!(matches!(error, Some(StoreError::Damaged(_))), "{damage}");
+fn a_real_subnet_s_state_of_schema_1_is_refused_to_the_demo() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("state.db");
+    fs::copy(lab::project("tests/samples/state-schema-1.db"), &file).unwrap();
+    let real = "UPDATE nodes SET guid = 0x506b4b03005c2740 WHERE name = 'node01 mlx5_0'";
+    rusqlite::Connection::open(&file).unwrap().execute_batch(real).unwrap();
+    let before = fs::read(&file).unwrap();
+    let refusal = Store::open(folder.path(), Mode::Demo).err();
+    assert!(matches!(refusal, Some(StoreError::OtherMode { stored: Mode::Fabric, .. })));
+    assert!(fs::read(&file).unwrap() == before);
+    Store::open(folder.path(), Mode::Fabric).unwrap();
+}
+
+#[test]
+fn a_clock_that_jumps_ahead_and_back_drops_no_total_and_counts_no_burst_twice() {
+    const JUMP: Duration = Duration::from_secs(40 * 86_400);
+    let folder = tempfile::tempdir().unwrap();
+    let mut rig = Rig::in_folder(tree(), folder.path());
+    rig.count("node08", SymbolErrors, 9);
+    rig.sweep();
+    rig.at("node08", |subnet, port| subnet.unplug(port));
+    for jump in [Duration::ZERO, JUMP, JUMP, Duration::ZERO, Duration::ZERO] {
+        rig.count("leaf1:2", SymbolErrors, 10);
+        rig.subnet().pass(SWEEP_TIME);
+        let now = calendar(rig.subnet().now() + jump);
+        rig.0.sweep(now).unwrap();
     }
+    assert_eq!(rig.total("node08", SymbolErrors), Some(9));
+    let port = rig.key("leaf1:2");
+    let bursts = rig.0.store().lock().unwrap().bursts(port).unwrap();
+    assert_eq!(Vec::from_iter(bursts.iter().map(|burst| burst.count)), [20, 30]);
+
+    // The 30 days go on across restarts.
+    rig.sweep_after(Duration::from_secs(20 * 86_400));
+    let mut rig = Rig::in_folder(rig.stop(), folder.path());
+    assert_eq!(rig.total("node08", SymbolErrors), Some(9));
+    rig.sweep_after(Duration::from_secs(11 * 86_400));
+    assert_eq!(rig.total("node08", SymbolErrors), None);
 }
 
 #[test]
@@ -133,7 +168,7 @@ fn a_node_that_left_is_forgotten_after_30_days_unless_it_is_to_be_kept() {
         rig.sweep();
         rig.sweep_after(Duration::from_secs(31 * 86_400));
         assert_eq!(rig.total("node08", XmitData), total);
-        rig.0.forget_inactive();
+        rig.0.forget_inactive().unwrap();
         assert_eq!(rig.total("node08", XmitData), None);
     }
 }

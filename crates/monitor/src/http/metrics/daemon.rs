@@ -36,6 +36,8 @@ fn write_sweeps(lines: &mut Lines, status: &Status, view: &View) {
     one("sweep_interval_seconds", "The time from one sweep to the next.", sweep_time.as_secs_f64());
     if status.persistent {
         one("state_saving", "Whether the last save succeeded.", status.save_error.is_none().into());
+        let rebuilds = status.rebuilt.as_ref().map_or(0, |last| last.count);
+        one("state_rebuilds_total", "Times that the state was damaged or gone.", rebuilds as f64);
     }
     for (name, help, count) in [
         ("sweeps_total", "Sweeps that succeeded.", status.sweeps),

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use model::Counter::{self, *};
 use model::{Guid, PortNum};
-use monitor::{NodeTotals, PortTotals, View};
+
+use crate::{NodeTotals, PortTotals, View};
 
 const ERRORS: [(Counter, &str); 13] = [
     (SymbolErrors, "symbol_err_cnt"),

@@ -2,7 +2,7 @@
 //!
 //! A connection carries one command line. The answer is text, a NUL, and then nothing or an error.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
@@ -12,11 +12,11 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use monitor::Handle;
 
-use crate::output::print_bytes;
+use crate::Handle;
+use crate::store::is_same_file;
 
-const NAME: &str = "console.sock";
+pub const NAME: &str = "console.sock";
 const MAX_LINE_BYTES: usize = 4096;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -25,38 +25,68 @@ fn short_path(folder: &File) -> String {
     format!("/proc/self/fd/{}/{NAME}", folder.as_raw_fd())
 }
 
+/// Carries out one command line, given the daemon and its state folder, and writes the answer.
+pub type Execute = fn(&str, &Handle, &Path, &mut dyn Write) -> Result<()>;
+
 /// The daemon's end. The file goes when this is dropped.
-pub struct Socket(PathBuf);
+pub struct Socket {
+    state: PathBuf,
+    daemon: Handle,
+    execute: Execute,
+    listener: UnixListener,
+    file: Metadata,
+}
 
 impl Socket {
     /// The caller holds the folder's lock, so a socket that is already there is a dead daemon's.
-    pub fn open(state: &Path, daemon: Handle) -> io::Result<Self> {
+    pub fn open(state: &Path, daemon: Handle, execute: Execute) -> io::Result<Self> {
+        let state = state.canonicalize()?;
         let path = state.join(NAME);
         let _ = fs::remove_file(&path);
-        let listener = UnixListener::bind(short_path(&File::open(state)?))?;
+        let listener = UnixListener::bind(short_path(&File::open(&state)?))?;
         fs::set_permissions(&path, Permissions::from_mode(0o600))?;
-        let state = state.canonicalize()?;
-        thread::spawn(move || {
-            for stream in listener.incoming() {
-                let Ok(stream) = stream else {
-                    thread::sleep(Duration::from_millis(50));
-                    continue;
-                };
-                let (daemon, state) = (daemon.clone(), state.clone());
-                thread::spawn(move || answer(&stream, &daemon, &state));
-            }
-        });
-        Ok(Self(path))
+        let (accepting, handle, folder) = (listener.try_clone()?, daemon.clone(), state.clone());
+        thread::spawn(move || accept(&accepting, &handle, &folder, execute));
+        Ok(Self { state, daemon, execute, listener, file: fs::metadata(path)? })
+    }
+
+    fn is_in_place(&self) -> bool {
+        fs::metadata(self.state.join(NAME)).is_ok_and(|there| is_same_file(&there, &self.file))
+    }
+
+    /// The caller holds the folder's lock.
+    pub fn reopen_if_removed(&mut self) -> io::Result<()> {
+        if !self.is_in_place() {
+            *self = Self::open(&self.state, self.daemon.clone(), self.execute)?;
+        }
+        Ok(())
     }
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.0);
+        if self.is_in_place() {
+            let _ = fs::remove_file(self.state.join(NAME));
+        }
+        let _ = rustix::net::shutdown(&self.listener, rustix::net::Shutdown::Read);
     }
 }
 
-fn answer(stream: &UnixStream, daemon: &Handle, state: &Path) -> io::Result<()> {
+/// Ends when the listener is shut down.
+fn accept(listener: &UnixListener, daemon: &Handle, state: &Path, execute: Execute) {
+    for stream in listener.incoming() {
+        match stream {
+            Ok(stream) => {
+                let (daemon, state) = (daemon.clone(), state.to_owned());
+                thread::spawn(move || answer(&stream, &daemon, &state, execute));
+            }
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => return,
+            Err(_) => thread::sleep(Duration::from_millis(50)),
+        }
+    }
+}
+
+fn answer(stream: &UnixStream, daemon: &Handle, state: &Path, execute: Execute) -> io::Result<()> {
     // The file's mode is set a moment after it is made.
     let asker = rustix::net::sockopt::socket_peercred(stream)?.uid;
     if !asker.is_root() && asker != rustix::process::geteuid() {
@@ -67,15 +97,15 @@ fn answer(stream: &UnixStream, daemon: &Handle, state: &Path) -> io::Result<()> 
     BufReader::new(stream.take(MAX_LINE_BYTES as u64 + 1)).read_line(&mut line)?;
     let mut out = BufWriter::new(stream);
     let result = match line.ends_with('\n') {
-        true => super::execute(&line, daemon, state, &mut out),
+        true => execute(&line, daemon, state, &mut out),
         false => Err(anyhow!("the command was cut short")),
     };
     write!(out, "\0{}", result.err().map(|error| format!("{error:#}")).unwrap_or_default())?;
     out.flush()
 }
 
-/// Sends a command, and prints its answer as it comes.
-pub fn ask(state: &Path, line: &str) -> Result<()> {
+/// Sends a command, and gives its answer to `print` as it comes.
+pub fn ask(state: &Path, line: &str, print: impl Fn(&[u8]) -> Result<()>) -> Result<()> {
     ensure!(line.len() < MAX_LINE_BYTES, "a command can have {MAX_LINE_BYTES} bytes at most");
     let connected = File::open(state).and_then(|folder| UnixStream::connect(short_path(&folder)));
     let mut stream = connected.map_err(|error| match error.kind() {
@@ -91,7 +121,7 @@ pub fn ask(state: &Path, line: &str) -> Result<()> {
         let piece = answer.fill_buf().context("lost the daemon")?;
         ensure!(!piece.is_empty(), "the daemon stopped before it had answered");
         let end = piece.iter().position(|byte| *byte == 0);
-        print_bytes(&piece[..end.unwrap_or(piece.len())])?;
+        print(&piece[..end.unwrap_or(piece.len())])?;
         let length = end.map_or(piece.len(), |end| end + 1);
         answer.consume(length);
         if end.is_some() {

@@ -1,0 +1,10 @@
+//! The daemon's side of `ibscope console`: its socket, and OpenSM's views of the totals.
+
+pub mod counters;
+
+mod dump;
+mod socket;
+
+pub use dump::dump;
+pub(crate) use socket::Socket;
+pub use socket::{Execute, ask};
