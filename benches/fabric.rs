@@ -1,20 +1,14 @@
 //! ibscope beside infiniband-diags in ibsim; see docs/benchmarks/fabric.md.
 
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use lab::Ran;
 use lab::bench::{peak_megabytes, quietly, race};
 use lab::ibsim::{Ibsim, Mads, fat_tree};
-use mad::wire::{Attribute, Class, Header, Method, NodeInfo};
-use mad::{Address, DrPath, Mad, Transport, Umad};
-use model::Lid;
+use lab::{Ran, bare_client};
 use model::text::grouped;
 
 const IBSCOPE: &str = env!("CARGO_BIN_EXE_ibscope");
 const ROUNDS: usize = 5;
-/// In the environment: be the bare client, and send this many MADs.
-const BARE: &str = "IBSCOPE_BENCH_BARE_MADS";
 
 /// The most that ibscope may take: shares of the peer's time and MADs, and megabytes.
 #[derive(Default)]
@@ -25,9 +19,7 @@ struct Target {
 }
 
 fn main() {
-    if let Ok(mads) = std::env::var(BARE) {
-        return bare_client(mads.parse().unwrap());
-    }
+    bare_client::run_if_asked();
     let large = start("11,664 hosts", 36);
     let target = Target { time: Some(0.4), mads: Some(0.9), megabytes: Some(100.0) };
     let mut met = compare(&large, "fabric discover --window 64", "ibnetdiscover -o 64", &target);
@@ -42,24 +34,6 @@ fn main() {
     compare(&medium, "fabric counters --errors", peer, &Target::default());
     drop(medium);
     assert!(met, "a target was missed; if the bare client misses it too, ibsim is the limit");
-}
-
-/// The least that so many MADs can take in ibsim: the cheapest query, 64 in flight, and no work.
-fn bare_client(mads: u32) {
-    const WINDOW: u32 = 64;
-    let mut port = Umad::open(None, None).unwrap();
-    let (to, patience) = (Address::subnet_agent(Lid(0xffff)), Duration::from_secs(60));
-    let header = Header { attribute: NodeInfo::ID, ..Header::new(Class::Directed, Method::Get) };
-    let mut query = Mad::new(&header);
-    query.set_route(&DrPath::new(&[1]).unwrap());
-    for n in 0..mads + WINDOW {
-        if n >= WINDOW {
-            port.receive(port.now() + patience).unwrap().expect("a reply");
-        }
-        if n < mads {
-            port.send(&to, &query, patience).unwrap();
-        }
-    }
 }
 
 fn start(title: &str, radix: u8) -> Ibsim {
@@ -81,8 +55,7 @@ fn compare(sim: &Ibsim, ours: &str, theirs: &str, target: &Target) -> bool {
         Mads::of(&Ran::of(&mut with(sim.counted(tool), arguments))).expect("a count of MADs").all
     });
 
-    let mut bare = sim.command(std::env::current_exe().unwrap());
-    bare.env(BARE, mads[0].to_string());
+    let mut bare = bare_client::command(sim, mads[0], 64);
     let seconds = race(
         ROUNDS,
         [&mut || quietly(&mut first), &mut || quietly(&mut second), &mut || quietly(&mut bare)],

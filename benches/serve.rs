@@ -1,6 +1,7 @@
 //! `serve` beside OpenSM's perfmgr in one ibsim. docs/benchmarks/serve.md has the method.
 //!
-//! With `-- small`, `-- large` or `-- soak` it runs that part alone.
+//! With `-- small`, `-- large` or `-- soak` it runs that part alone. `-- quick` is `large` with
+//! fewer rounds.
 
 use std::fs;
 use std::io::{self, Write};
@@ -10,12 +11,18 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use lab::Ran;
 use lab::daemon::{Daemon, request};
 use lab::ibsim::{Ibsim, fat_tree};
+use lab::{Ran, bare_client};
 
 const IBSCOPE: &str = env!("CARGO_BIN_EXE_ibscope");
 const ROUNDS: usize = 9;
+const QUICK_ROUNDS: usize = 5;
+const WINDOW: u64 = 128;
+/// The most that a served sweep may take of OpenSM's time, when quiet and when waiting.
+const TARGETS: [f64; 2] = [0.65, 0.95];
+/// A sweep also meets its target within this many times the bare client's time.
+const NEAR_BARE: f64 = 1.3;
 const SOAK_SWEEPS: u64 = 100;
 
 /// It sweeps only when told to, and its subnet manager stays silent once the subnet is up.
@@ -23,14 +30,18 @@ const OPENSM_CONF: &str = "sweep_interval 0\nperfmgr TRUE\nperfmgr_sweep_time_s 
                            perfmgr_max_outstanding_queries 128\nperfmgr_log_errors FALSE\n";
 
 fn main() {
+    bare_client::run_if_asked();
     let asked = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
     let is_asked = |part: &str| asked.is_empty() || asked.iter().any(|word| word == part);
     if is_asked("small") {
-        Lab::start(20).race();
+        Lab::start(20).race(ROUNDS);
+    }
+    if asked.iter().any(|word| word == "quick") {
+        Lab::start(36).race(QUICK_ROUNDS);
     }
     if is_asked("large") || is_asked("soak") {
         let lab = Lab::start(36);
-        is_asked("large").then(|| lab.race());
+        is_asked("large").then(|| lab.race(ROUNDS));
         is_asked("soak").then(|| lab.soak());
     }
 }
@@ -85,11 +96,12 @@ impl Lab {
 
     fn serve(&self, sweep_time: &str) -> (Daemon, PathBuf) {
         let state = self.sim.folder().join(format!("state-{sweep_time}"));
-        let flags = ["serve", "--window", "128", "--sweep-time", sweep_time, "--state"];
+        let window = WINDOW.to_string();
+        let flags = ["serve", "--window", &window, "--sweep-time", sweep_time, "--state"];
         (Daemon::start(self.sim.daemon(IBSCOPE).args(flags).arg(&state)), state)
     }
 
-    fn race(&self) {
+    fn race(&self, how_many: usize) {
         let (daemon, state) = self.serve("3600");
         let first = &daemon.json("status")["last_sweep"];
         println!("  first sweep: {} s, {} SMPs", first["seconds"], first["discovery_mads"]);
@@ -100,7 +112,7 @@ impl Lab {
         sweep(&state);
         for is_congested in [false, true] {
             let mut rounds = Vec::new();
-            while rounds.len() < ROUNDS {
+            while rounds.len() < how_many {
                 if is_congested {
                     self.wait_on_every_switch(100_000_000 * (rounds.len() + 1));
                 }
@@ -114,7 +126,12 @@ impl Lab {
                     if is_congested { self.switches.len() } else { 0 }
                 );
                 let apart = ours("discovery_seconds");
+                // Lets the daemon finish with its log before the others' turns.
+                sleep(Duration::from_millis(300));
+                let mut bare =
+                    bare_client::command(&self.sim, ours("performance_mads") as u64, WINDOW);
                 rounds.push(Round {
+                    bare_seconds: Ran::of(&mut bare).success().stdout.trim().parse().unwrap(),
                     their_mads: theirs.0,
                     their_seconds: theirs.1,
                     mads: ours("performance_mads"),
@@ -123,12 +140,11 @@ impl Lab {
                     smps: ours("discovery_mads"),
                     smp_seconds: apart,
                 });
-                // Lets the daemon finish with its log before OpenSM's turn.
-                sleep(Duration::from_millis(300));
             }
             report(
                 if is_congested { "waiting on every switch, all of it found" } else { "quiet" },
                 &rounds,
+                TARGETS[usize::from(is_congested)],
             );
         }
     }
@@ -205,11 +221,12 @@ struct Round {
     mads: f64,
     read_seconds: f64,
     seconds: f64,
+    bare_seconds: f64,
     smps: f64,
     smp_seconds: f64,
 }
 
-fn report(case: &str, rounds: &[Round]) {
+fn report(case: &str, rounds: &[Round], target: f64) {
     let of = |field: &dyn Fn(&Round) -> f64| median(rounds.iter().map(field).collect());
     let (their_mads, mads) = (of(&|it| it.their_mads), of(&|it| it.mads));
     println!("  {case}\n    OpenSM  {their_mads} MADs, {:.3} s", of(&|it| it.their_seconds));
@@ -225,6 +242,14 @@ fn report(case: &str, rounds: &[Round]) {
     };
     time("read", |round| round.read_seconds);
     time("served", |round| round.seconds);
+    time("bare", |round| round.bare_seconds);
+    let (of_theirs, of_bare) =
+        (of(&|it| it.seconds / it.their_seconds), of(&|it| it.seconds / it.bare_seconds));
+    let verdict = if of_theirs <= target || of_bare <= NEAR_BARE { "met" } else { "MISSED" };
+    println!(
+        "    served is {of_theirs:.2}x OpenSM (target {target}), or {of_bare:.2}x the bare client \
+         (target {NEAR_BARE}): {verdict}"
+    );
     println!(
         "    rediscovery, apart: {} SMPs, {:.3} s",
         of(&|it| it.smps),

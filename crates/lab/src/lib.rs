@@ -3,6 +3,7 @@
 //! Each is optional on a developer's machine and required under CI.
 #![forbid(unsafe_code)]
 
+pub mod bare_client;
 pub mod bench;
 pub mod daemon;
 pub mod ibsim;

@@ -176,10 +176,9 @@ impl Trial {
             }
             // A few counters fill again and again, so that our clears meet the other troubles.
             5..8 => {
-                let port = ports[chance.usize(..2) * COUNTERS.len()];
+                let port = ports[chance.usize(..4) * COUNTERS.len()];
                 let most = maximum(self.subnet(), port, counter);
-                let room = most.saturating_sub(self.subnet().shown(port, counter) + 1);
-                self.subnet().count(port, counter, room);
+                self.subnet().count(port, counter, most - most / 4);
             }
             _ => {
                 let most =
