@@ -3,12 +3,13 @@
 mod commands;
 mod gather;
 mod output;
+mod output_file;
 mod source;
 mod subnet;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Tells you why RDMA is slow, from the queue pair through PCIe to the switch port.
 #[derive(Parser)]
@@ -27,7 +28,9 @@ Exit status: 0 nothing at warning or above, 1 findings, 2 could not do the job."
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    output_file::protect_inputs(&matches).and_then(|()| cli.command.run()).unwrap_or_else(|error| {
         output::tell(&format!("{error:#}"));
         ExitCode::from(FAILED)
     })

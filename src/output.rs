@@ -1,18 +1,16 @@
 //! How every command prints, and which exit status it ends with.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use checks::{Finding, Severity};
+use host::output::print;
 use model::text::printable;
 use serde::Serialize;
 
 use render::Page;
-
-/// The version of every command's JSON. Fields are added, and never changed or removed.
-const JSON_FORMAT: u32 = 1;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -25,22 +23,20 @@ pub struct Output {
 impl Output {
     /// Prints `report`, a struct or a map, as JSON, or else the page that `text` fills.
     pub fn show(&self, report: &impl Serialize, text: impl FnOnce(&mut Page)) -> Result<()> {
-        #[derive(Serialize)]
-        struct Versioned<'a, R> {
-            format: u32,
-            #[serde(flatten)]
-            report: &'a R,
-        }
-
         if self.json {
-            let mut json = serde_json::to_vec_pretty(&Versioned { format: JSON_FORMAT, report })?;
-            json.push(b'\n');
-            print_bytes(&json)
+            print(&|out| {
+                serde_json::to_writer_pretty(&mut *out, &schema::Versioned::new(report))?;
+                out.write_all(b"\n")
+            })
         } else {
             let mut page = Page::default();
             text(&mut page);
             print_page(&page)
         }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json
     }
 
     /// Prints a page before the report is complete; with `--json`, nothing.
@@ -52,7 +48,7 @@ impl Output {
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct FailOn {
-    /// Exit with 1 for a finding this grave or graver: note, warning or error
+    /// Exit with 1 for a finding of this severity or higher: note, warning or error
     #[arg(long, value_name = "SEVERITY", default_value = "warning", value_parser = severity)]
     fail_on: Severity,
 }
@@ -82,13 +78,8 @@ pub fn print_page(page: &Page) -> Result<()> {
     }
 }
 
-/// A reader that has gone away, as `head` does, is no error.
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write to standard output"),
-    }
+    print(&|out| out.write_all(bytes))
 }
 
 /// Says something on standard error, as `ibscope: …`.

@@ -1,15 +1,16 @@
 //! `check`: the main job.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use checks::Report;
+use host::output::{Format, OutputFile};
 use model::host::Measurement;
 use model::{Gap, Gbps, Host, Snapshot};
 
 use crate::gather::{Gather, require_rdma};
 use crate::output::{FailOn, Output};
+use crate::output_file;
 use render::Page;
 
 /// Say why RDMA is slow: ranked findings for the host and the fabric
@@ -20,9 +21,10 @@ pub struct Args {
     #[arg(long, value_name = "RATE")]
     measured: Option<Gbps>,
 
-    /// Also write the report as one self-contained page, to attach to a ticket
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    /// Also write the report as one self-contained page, to attach to a ticket. It replaces only
+    /// an HTML file. With -, the page is printed instead of the text
+    #[arg(long, value_name = "FILE", value_parser = output_file::of(Format::Html))]
+    html: Option<OutputFile>,
 
     #[command(flatten)]
     output: Output,
@@ -36,6 +38,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let prints_html = self.html.as_ref().is_some_and(OutputFile::is_dash);
+        ensure!(!(prints_html && self.output.is_json()), "--json cannot be used with --html -");
         let mut snapshot = self.gather.read()?;
         require_rdma(&snapshot, &self.gather.source)?;
         if let Some(rate) = self.measured {
@@ -60,18 +64,18 @@ impl Args {
                 "Run `sudo ibscope check --fabric` on one InfiniBand host.",
             ));
         }
-        self.output.show(&report, |page| show(page, &report, healthy))?;
-        if let Some(path) = &self.html {
-            let page = html::report(&snapshot, &report, healthy).into_string();
-            host::save_atomically(path, page.as_bytes())
-                .with_context(|| format!("cannot write {}", path.display()))?;
+        if !prints_html {
+            self.output.show(&report, |page| show(page, &report, healthy))?;
+        }
+        if let Some(file) = &self.html {
+            file.save(html::report(&snapshot, &report, healthy).into_string().as_bytes())?;
         }
         Ok(self.fail_on.status(&report.judgement.findings))
     }
 }
 
 fn add_measurement(snapshot: &mut Snapshot, rate: Gbps, adapter: Option<&str>) -> Result<()> {
-    let hosts = snapshot.hosts.len();
+    let hosts = snapshot.host_count();
     let host = snapshot.hosts.first_mut().filter(|_| hosts == 1);
     let host =
         host.with_context(|| format!("--measured is for one host, and the input holds {hosts}"))?;

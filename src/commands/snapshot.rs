@@ -1,19 +1,20 @@
 //! `snapshot`: saves all that was read.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use host::output::{Format, OutputFile};
 
 use crate::gather::Gather;
-use crate::output::print_bytes;
+use crate::output_file;
 
 /// Save all that was read, for any other command to take as a FILE
 #[derive(clap::Args)]
 pub struct Args {
-    /// Write to this file, whole or not at all, and not to standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    /// Write to this file, whole or not at all. - is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    #[arg(value_parser = output_file::of(Format::Any))]
+    output: OutputFile,
 
     /// A snapshot is always JSON; scripts that pass this to every command need no exception
     #[arg(long, hide = true)]
@@ -35,12 +36,7 @@ impl Args {
                 self.gather.access.connect_unless_demo(self.gather.source.is_demo())?;
             crate::subnet::add_routes(&mut client, fabric)?;
         }
-        let saved = import::snapshot::write(&snapshot);
-        match self.output.filter(|path| path.as_os_str() != "-") {
-            Some(path) => host::save_atomically(&path, &saved)
-                .with_context(|| format!("cannot write {}", path.display()))?,
-            None => print_bytes(&saved)?,
-        }
+        self.output.save_with(&|out| import::snapshot::write_to(&snapshot, out))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use lab::Ran;
 use proptest::prelude::*;
+use serde_json::Value;
 
 use crate::{TICKET, ibscope};
 
@@ -94,14 +95,15 @@ fn the_demo_says_that_it_is_simulated_and_shows_its_faults() {
 }
 
 /// Reads and judges whatever the bytes hold. It must end, and say nothing impossible.
-fn judge(bytes: &[u8]) -> Result<(), TestCaseError> {
-    let Ok(snapshot) = import::read(bytes) else { return Ok(()) };
+/// Returns whether there was anything to judge.
+fn judge(bytes: &[u8]) -> Result<bool, TestCaseError> {
+    let Ok(snapshot) = import::read(bytes) else { return Ok(false) };
     for adapter in checks::Report::of(&snapshot).adapters {
         prop_assert!(
             adapter.ceiling.range().is_none_or(|range| range.conservative <= range.ceiling)
         );
     }
-    Ok(())
+    Ok(!snapshot.is_empty())
 }
 
 proptest! {
@@ -111,10 +113,64 @@ proptest! {
     fn a_garbled_paste_causes_no_panic(bytes in lab::mangle::garbled(TICKET.into())) {
         judge(&bytes)?;
     }
+}
 
-    #[test]
-    fn a_garbled_snapshot_causes_no_panic(bytes in lab::mangle::garbled(import::snapshot::write(&import::read(TICKET.as_bytes()).unwrap()))) {
-        judge(&bytes)?;
+/// Garbled bytes seldom get past the parser, so this changes values and keeps the JSON whole.
+#[test]
+fn a_garbled_snapshot_causes_no_panic() {
+    let mut saved: Value =
+        serde_json::from_str(include_str!("../samples/snapshot-format-1.json")).unwrap();
+    let mut places = Vec::new();
+    list_places(&saved["snapshot"], "/snapshot", &mut places);
+    let (mut random, mut judged) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..CASES {
+        let place = random.choice(&places).unwrap();
+        let Some(value) = saved.pointer_mut(place) else { continue };
+        let odd = odd_value(value, &mut random);
+        let before = std::mem::replace(value, odd);
+        let bytes = serde_json::to_vec(&saved).unwrap();
+        if judge(&bytes).unwrap() {
+            judged += 1;
+            // Some changes stay, so that they meet later ones.
+            if random.u8(..4) == 0 {
+                continue;
+            }
+        }
+        *saved.pointer_mut(place).unwrap() = before;
+    }
+    assert!(judged > CASES / 2, "only {judged} of {CASES} reached the rules");
+}
+
+const CASES: usize = 400;
+
+fn list_places(value: &Value, place: &str, places: &mut Vec<String>) {
+    let below: Vec<(String, &Value)> = match value {
+        Value::Object(fields) => fields.iter().map(|(name, it)| (name.clone(), it)).collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(n, it)| (n.to_string(), it)).collect()
+        }
+        _ => Vec::new(),
+    };
+    for (step, value) in below {
+        let place = format!("{place}/{step}");
+        list_places(value, &place, places);
+        places.push(place);
+    }
+}
+
+fn odd_value(value: &Value, random: &mut fastrand::Rng) -> Value {
+    let numbers = [0, 0, 1, 1, 2, 255, 255, 65_535, u32::MAX.into(), u64::MAX];
+    match value {
+        Value::Number(_) => random.choice(numbers).into(),
+        Value::Bool(set) => (!set).into(),
+        Value::String(text) if random.bool() => {
+            text.replace(char::is_numeric, &random.digit(10).to_string()).into()
+        }
+        Value::Array(items) => items.iter().cycle().take(random.usize(..4)).cloned().collect(),
+        Value::Object(fields) => {
+            fields.clone().into_iter().filter(|_| random.u8(..4) > 0).collect()
+        }
+        _ => Value::Null,
     }
 }
 
@@ -125,7 +181,7 @@ fn garbled_captures_cause_no_panic() {
             let mut clean = std::fs::read(file.unwrap().path()).unwrap();
             clean.truncate(6000);
             let mut runner = proptest::test_runner::TestRunner::new(lab::seeded(30));
-            runner.run(&lab::mangle::garbled(clean), |bytes| judge(&bytes)).unwrap();
+            runner.run(&lab::mangle::garbled(clean), |bytes| judge(&bytes).map(drop)).unwrap();
         }
     }
 }

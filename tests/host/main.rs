@@ -4,7 +4,9 @@ mod bandwidth;
 mod behaviour;
 mod captures;
 mod findings;
+mod files;
 mod guest;
+mod limits;
 mod snapshots;
 
 use std::process::Command;

@@ -1,6 +1,7 @@
 //! `irq`, `qp` and `run`, as a user starts them.
 
 mod captures;
+mod drivers;
 mod guest;
 mod journal;
 mod pastes;

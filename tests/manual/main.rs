@@ -56,14 +56,17 @@ fn arguments(example: &Example) -> impl Iterator<Item = &str> {
     rest.unwrap_or_else(|| panic!("no test can run `{}`", example.command)).split(' ')
 }
 
-fn run(example: &Example, mut ibscope: Command) {
+/// What it printed; `serve` prints nothing that is kept.
+fn run(example: &Example, mut ibscope: Command) -> String {
     ibscope.args(arguments(example));
     if arguments(example).next() == Some("serve") {
         assert_eq!(Daemon::start(&mut ibscope).get("/").0, 200);
+        String::new()
     } else {
         let ran = Ran::of(&mut ibscope);
         assert!(matches!(ran.status, Some(0 | 1)), "{}: {ran:?}", example.command);
         example.agrees_with(&ran.stdout);
+        ran.stdout
     }
 }
 
@@ -75,7 +78,9 @@ fn here() -> Command {
 
 #[test]
 fn the_first_pages_commands_print_what_is_shown() {
-    first_pages(Place::Here).iter().for_each(|example| run(example, here()));
+    for example in first_pages(Place::Here) {
+        run(&example, here());
+    }
 }
 
 #[test]
@@ -91,7 +96,16 @@ fn those_for_a_host_run_on_a_real_kernel() {
 fn those_for_a_fabric_run_in_ibsim() {
     let mut ibsim = need!(Ibsim::start(include_str!("../fabric/samples/ibnetdiscover.txt")));
     ibsim.manage();
-    first_pages(Place::Ibsim).iter().for_each(|example| run(example, ibsim.command(IBSCOPE)));
+    for example in first_pages(Place::Ibsim) {
+        let printed = run(&example, ibsim.command(IBSCOPE));
+        assert!(!printed.contains("[link.held-back]"), "{printed}");
+    }
+    // The manual shows no output for these, so each must find a fault that is planted.
+    ibsim.run("ibportstate -D 0 1 width 1").success();
+    for example in first_pages(Place::Ibsim) {
+        let printed = run(&example, ibsim.command(IBSCOPE));
+        assert!(printed.contains("[link.held-back]"), "{}: {printed}", example.command);
+    }
 }
 
 #[test]
@@ -102,7 +116,7 @@ fn every_other_example_that_needs_no_hardware_prints_what_is_shown() {
         let is_plain = command.starts_with("ibscope ") && !command.contains(['|', '>', '\'']);
         is_plain && !command.contains(" top") && marks.iter().any(|mark| command.contains(mark))
     });
-    assert!(runnable.inspect(|example| run(example, here())).count() > 10);
+    assert!(runnable.map(|example| run(&example, here())).collect_vec().len() > 10);
 }
 
 #[test]
@@ -125,7 +139,7 @@ fn every_link_between_pages_leads_somewhere() {
     }
 }
 
-/// `IBSCOPE_WRITE_DOCS=1 cargo test --test manual` writes the page anew.
+/// `IBSCOPE_WRITE_DOCS=1 cargo test --test manual` writes the page again.
 #[test]
 fn the_page_of_findings_is_what_explain_says() {
     let mut page = String::from(

@@ -1,6 +1,8 @@
 //! Reads a host through sysfs, procfs, RDMA netlink and kernel objects, and sets IRQ affinity.
 
+pub mod input;
 pub mod irq;
+pub mod output;
 
 mod hardware;
 mod root;

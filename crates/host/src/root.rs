@@ -9,7 +9,7 @@ use model::Text;
 use model::text::natural_order;
 
 /// Above the `/proc/interrupts` of any machine built so far.
-const LARGEST_FILE: u64 = 256 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// The folder that holds `sys/` and `proc/`.
 #[derive(Debug, Clone)]
@@ -69,7 +69,7 @@ impl SysDir {
         // A saved tree can hold a pipe or a link to a device, which would never end.
         path.is_file().then_some(())?;
         let mut bytes = Vec::new();
-        File::open(path).ok()?.take(LARGEST_FILE).read_to_end(&mut bytes).ok()?;
+        File::open(path).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
         Some(bytes)
     }
 

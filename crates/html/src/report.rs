@@ -14,7 +14,7 @@ use render::adapter_path::AdapterPath;
 
 pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
     let found = &report.judgement.findings;
-    let hosts = listed(snapshot.hosts.iter().filter_map(|host| host.name.as_ref()), 3);
+    let hosts = listed(snapshot.hosts.iter().flat_map(model::Host::names), 3);
     let head = html! {
         meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
         style { (PreEscaped(STYLE)) }

@@ -1,6 +1,6 @@
 //! The lines that open one host's output in a file that holds several hosts' in turn.
 
-use crate::labelled::is_host_set;
+use crate::labels::is_host_set;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Heading {

@@ -4,43 +4,50 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
+use model::nodeset::MAX_HOSTS;
 use model::text::natural_order;
-use model::{Host, Snapshot, Text};
+use model::{Host, Snapshot, SnapshotBuilder, Text};
 
 use crate::headings::Heading;
-use crate::paste::{self, unquoted};
-use crate::{Error, Paste, nodeset};
+use crate::labels::{Budget, block_label, complaint, is_number, label};
+use crate::paste::{self, Line, unquoted};
+use crate::{Error, Paste};
 
 /// Whether a file is labelled is told from this many of its first lines.
 const SAMPLE: usize = 400;
 /// Whether headings part hosts is told from this many of the parts.
 const HOSTS_SAMPLED: usize = 8;
-/// The most hosts that all the different labels of a file may name together.
-const MAX_NAMED: usize = 2_000_000;
+/// This many characters are kept of the reason why a host gave nothing.
+const MAX_REASON: usize = 200;
 
 /// Passes on each host's snapshot, and then one that names the hosts that gave nothing.
 /// Returns false, having passed on nothing, if the text is not of this kind.
 pub(crate) fn read(text: &str, take: &mut dyn FnMut(Snapshot)) -> Result<bool, Error> {
     let by_headings = || Heading::ALL.into_iter().find_map(|kind| Fleet::under(kind, text));
-    let Some(mut fleet) = Fleet::split(text).or_else(by_headings) else { return Ok(false) };
-    let mut silent = std::mem::take(&mut fleet.complaints);
+    let Some(fleet) = Fleet::split(text).or_else(by_headings) else { return Ok(false) };
+    let mut budget = Budget::default();
+    let groups = fleet.groups(&mut budget)?;
+    let mut silent = fleet.complaints_by_host(&mut budget)?;
     let mut heard = HashSet::new();
-    for (streams, hosts) in fleet.hosts_by_streams()? {
+    for Group { streams, hosts } in &groups {
         let is_task = is_number(fleet.streams[streams[0]].label);
         let lines = streams.iter().map(|stream| &fleet.streams[*stream].lines).kmerge();
-        match understood(&Paste::of(lines.map(|(_, line)| *line))) {
+        match understood(&Paste::of(lines.copied())) {
             Ok(snapshot) => {
-                let copies = std::iter::repeat_n(snapshot, hosts.len());
-                hosts.iter().zip(copies).for_each(|(host, copy)| take(named(copy, host, is_task)));
+                budget
+                    .ports((hosts.len() - 1) * snapshot.hosts.iter().map(ports).sum::<usize>())?;
+                take(named(snapshot, hosts, is_task));
                 heard.extend(hosts);
             }
-            Err(why) => silent.extend(hosts.into_iter().map(|host| (host.into(), why.clone()))),
+            Err(why) => silent.extend(hosts.iter().map(|host| (host.clone(), why.clone()))),
         }
     }
     // `Rate: 40` and `155: 9 0 0` look like labelled lines too, but no reader takes what is left.
-    let is_fleet = !heard.is_empty() || fleet.names_its_runner;
+    let is_fleet = !heard.is_empty() || !fleet.complaints.is_empty();
     if is_fleet {
-        silent.retain(|host, _| !heard.contains(host.as_str()));
+        for host in heard {
+            silent.remove(host);
+        }
         take(Snapshot { silent_hosts: silent, ..Snapshot::default() });
     }
     Ok(is_fleet)
@@ -48,54 +55,81 @@ pub(crate) fn read(text: &str, take: &mut dyn FnMut(Snapshot)) -> Result<bool, E
 
 /// What one host's lines hold, or else the reason why they are of no use.
 fn understood(paste: &Paste) -> Result<Snapshot, Text> {
-    let mut snapshot = Snapshot::default();
-    crate::read_paste(paste, &mut |part| snapshot.merge(part)).map_err(|e| e.to_string())?;
-    let said = || paste.lines().next().unwrap_or("no output").chars().take(200).collect::<String>();
-    if snapshot.is_empty() { Err(said().into()) } else { Ok(snapshot) }
+    let mut whole = SnapshotBuilder::default();
+    crate::read_paste(paste, &mut |part| whole.add(part)).map_err(|e| reason(&e.to_string()))?;
+    let snapshot = whole.finish();
+    if snapshot.is_empty() {
+        return Err(reason(paste.lines().next().unwrap_or("no output")));
+    }
+    Ok(snapshot)
+}
+
+fn reason(said: &str) -> Text {
+    said.chars().take(MAX_REASON).collect::<String>().into()
+}
+
+fn ports(host: &Host) -> usize {
+    let listed: usize = host.devices.values().map(|device| device.ports.len().max(1)).sum();
+    let functions =
+        host.pci.iter().filter(|it| it.is_rdma_adapter() || it.may_be_rdma_adapter()).count();
+    listed.max(functions).max(1)
 }
 
 /// The label is the name by which the operator knows the host; a task's number is not.
-fn named(mut snapshot: Snapshot, label: &str, is_task: bool) -> Snapshot {
+fn named(mut snapshot: Snapshot, labels: &[Text], is_task: bool) -> Snapshot {
     let alone = snapshot.hosts.len() == 1;
+    let mut others = Vec::new();
     for host in &mut snapshot.hosts {
         if host.name.is_none() || (alone && !is_task) {
-            host.name = Some(label.into());
+            host.name = labels.first().cloned();
+            if let [_, second, rest @ ..] = labels {
+                others.push(Host {
+                    name: Some(second.clone()),
+                    alike: rest.into(),
+                    ..host.clone()
+                });
+            }
         }
     }
+    snapshot.hosts.extend(others);
     snapshot
 }
 
 /// Places in [`Fleet::streams`], and the hosts whose output is just those.
-type Chorus = (Vec<usize>, Vec<String>);
+struct Group {
+    streams: Vec<usize>,
+    hosts: Vec<Text>,
+}
 
 struct Stream<'a> {
     label: &'a str,
-    /// Each with its place in the file.
-    lines: Vec<(usize, &'a str)>,
+    lines: Vec<Line<'a>>,
+    bytes: usize,
 }
 
 #[derive(Default)]
 struct Fleet<'a> {
     streams: Vec<Stream<'a>>,
     places: HashMap<&'a str, usize>,
-    /// What the runner itself said of a host.
-    complaints: BTreeMap<Text, Text>,
-    hosts_of_tasks: HashMap<String, String>,
-    names_its_runner: bool,
-    lines_taken: usize,
+    /// Sets of hosts, each with what the runner itself said of it.
+    complaints: Vec<(&'a str, &'a str)>,
+}
+
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let plain = paste::lines(text).map(|(number, line)| (number, unquoted(line)));
+    plain.filter(|(_, line)| !line.is_empty())
 }
 
 impl<'a> Fleet<'a> {
     fn split(text: &'a str) -> Option<Self> {
-        let lines = || paste::lines(text).map(unquoted).filter(|line| !line.is_empty());
-        let sample = lines().take(SAMPLE).collect_vec();
+        let sample = lines(text).take(SAMPLE).collect_vec();
         let in_blocks = sample.windows(3).any(|three| block_label(three).is_some());
-        let labelled = sample.iter().filter(|line| label(line).or(complaint(line)).is_some());
+        let labelled = sample.iter().filter(|(_, line)| label(line).or(complaint(line)).is_some());
         let mut fleet = Self::default();
         if in_blocks {
-            fleet.take_blocks(&lines().collect_vec());
+            fleet.take_blocks(&lines(text).collect_vec());
         } else if labelled.count() * 2 > sample.len() {
-            lines().for_each(|line| fleet.take_line(line));
+            lines(text).for_each(|line| fleet.take_line(line));
         } else {
             return None;
         }
@@ -104,18 +138,15 @@ impl<'a> Fleet<'a> {
 
     /// What stands above the first heading goes with it: a prompt is often left out of a copy.
     fn under(kind: Heading, text: &'a str) -> Option<Self> {
-        let lines = || paste::lines(text).map(unquoted).filter(|line| !line.is_empty());
-        let mut hosts = lines().filter_map(|line| kind.host(line));
+        let mut hosts = lines(text).filter_map(|(_, line)| kind.host(line));
         let mut current = hosts.next().filter(|first| hosts.any(|other| other != *first))?;
         let mut fleet = Self::default();
-        for line in lines() {
+        for (number, line) in lines(text) {
             let heading = kind.host(line);
             current = heading.unwrap_or(current);
             // A prompt's command says which device or test follows.
-            fleet.push(
-                current,
-                if heading.is_some() && kind != Heading::Prompt { "" } else { line },
-            );
+            let kept = if heading.is_some() && kind != Heading::Prompt { "" } else { line };
+            fleet.push(current, (number, kept));
         }
         fleet.holds_several_hosts(kind).then_some(fleet)
     }
@@ -123,7 +154,7 @@ impl<'a> Fleet<'a> {
     /// Headings also part one host's tools or cards, and a test's client from its server.
     fn holds_several_hosts(&self, kind: Heading) -> bool {
         let first = self.streams.iter().take(HOSTS_SAMPLED).filter_map(|stream| {
-            understood(&Paste::of(stream.lines.iter().map(|(_, line)| *line))).ok()?.hosts.pop()
+            understood(&Paste::of(stream.lines.iter().copied())).ok()?.hosts.pop()
         });
         let (described, tested): (Vec<Host>, Vec<_>) =
             first.partition(|host| !host.pci.is_empty() || !host.devices.is_empty());
@@ -139,112 +170,110 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    fn take_line(&mut self, line: &'a str) {
+    fn take_line(&mut self, (number, line): Line<'a>) {
         if !self.take_complaint(line)
             && let Some((label, said)) = label(line)
         {
-            self.push(label, said);
+            self.push(label, (number, said));
         }
     }
 
-    fn take_blocks(&mut self, mut lines: &[&'a str]) {
+    fn take_blocks(&mut self, mut lines: &[Line<'a>]) {
         let mut current = None;
         while let [line, rest @ ..] = lines {
             if let Some(label) = block_label(lines) {
                 (current, lines) = (Some(label), &lines[3..]);
                 continue;
             }
-            if let (false, Some(label)) = (self.take_complaint(line), current) {
-                self.push(label, line);
+            if let (false, Some(label)) = (self.take_complaint(line.1), current) {
+                self.push(label, *line);
             }
             lines = rest;
         }
     }
 
-    fn take_complaint(&mut self, line: &str) -> bool {
-        let Some((hosts, said)) = complaint(line) else { return false };
-        self.names_its_runner = true;
-        let tasks = said.split_once(':').and_then(|(tasks, _)| {
-            let numbers = tasks.strip_prefix("task")?.trim_start_matches(['s', ' ']);
-            nodeset::expand(&format!("[{numbers}]")).ok()
-        });
-        let on_host = |task| (task, hosts.to_owned());
-        self.hosts_of_tasks.extend(tasks.into_iter().flatten().map(on_host));
-        for host in nodeset::expand(hosts).unwrap_or_default() {
-            self.complaints.entry(host.into()).or_insert_with(|| said.into());
-        }
-        true
+    fn take_complaint(&mut self, line: &'a str) -> bool {
+        let found = complaint(line);
+        self.complaints.extend(found);
+        found.is_some()
     }
 
-    fn push(&mut self, label: &'a str, line: &'a str) {
+    fn push(&mut self, label: &'a str, line: Line<'a>) {
         let place = *self.places.entry(label).or_insert(self.streams.len());
         if place == self.streams.len() {
-            self.streams.push(Stream { label, lines: Vec::new() });
+            self.streams.push(Stream { label, lines: Vec::new(), bytes: 0 });
         }
-        self.streams[place].lines.push((self.lines_taken, line));
-        self.lines_taken += 1;
+        self.streams[place].lines.push(line);
+        self.streams[place].bytes += line.1.len() + 1;
+    }
+
+    /// The first thing that the runner said of each host.
+    fn complaints_by_host(&self, budget: &mut Budget) -> Result<BTreeMap<Text, Text>, Error> {
+        // All are counted before any name is made.
+        let mut counted = Vec::new();
+        for (hosts, said) in self.complaints.iter().unique_by(|(hosts, _)| *hosts) {
+            let (set, said) = (budget.set(hosts)?, reason(said));
+            let count = set.as_ref().map_or(1, |set| set.count());
+            budget.bytes(count * (hosts.len().min(MAX_REASON) + said.len()))?;
+            counted.push((hosts, set, said));
+        }
+        // Of two entries for one host, a map that is collected keeps the later.
+        let mut entries = Vec::new();
+        for (hosts, set, said) in counted.into_iter().rev() {
+            match set {
+                Some(set) => entries.extend(set.names().map(|host| (host.into(), said.clone()))),
+                None => entries.push((Text::from(*hosts), said)),
+            }
+        }
+        Ok(entries.into_iter().collect())
+    }
+
+    /// From `srun: error: node3: tasks 4-7: …`, for the tasks that have output.
+    fn hosts_of_tasks(&self, budget: &mut Budget) -> Result<HashMap<usize, &'a str>, Error> {
+        let mut hosts = HashMap::new();
+        for (host, said) in self.complaints.iter().unique() {
+            let tasks = said.split_once(':').and_then(|(tasks, _)| tasks.strip_prefix("task"));
+            let Some(tasks) = tasks else { continue };
+            let tasks = format!("[{}]", tasks.trim_start_matches(['s', ' ']));
+            let Some(set) = budget.set(&tasks)? else { continue };
+            if !self.places.is_empty() {
+                let places = set.names().filter_map(|task| self.places.get(task.as_str()));
+                hosts.extend(places.map(|place| (*place, *host)));
+            }
+        }
+        Ok(hosts)
     }
 
     /// A host is in several streams where `clush -bL` labels each line with all that gave it.
-    fn hosts_by_streams(&self) -> Result<Vec<Chorus>, Error> {
-        let (mut streams_of, mut named) = (HashMap::<String, Vec<usize>>::new(), 0);
+    fn groups(&self, budget: &mut Budget) -> Result<Vec<Group>, Error> {
+        let hosts_of_tasks = self.hosts_of_tasks(budget)?;
+        let mut streams_of = HashMap::<String, Vec<usize>>::new();
         for (place, Stream { label, .. }) in self.streams.iter().enumerate() {
-            let hosts = match self.hosts_of_tasks.get(*label) {
-                Some(host) => vec![host.clone()],
+            let hosts = match hosts_of_tasks.get(&place) {
+                Some(host) => {
+                    budget.bytes(host.len())?;
+                    vec![host.to_string()]
+                }
                 None if is_number(label) => vec![format!("task {label}")],
-                None => nodeset::expand(label).unwrap_or_default(),
+                None => match budget.set(label)? {
+                    Some(set) => set.names().unique().collect(),
+                    None => vec![label.to_string()],
+                },
             };
-            named += hosts.len();
-            if named > MAX_NAMED {
-                return Err(Error::TooManyHosts);
-            }
+            let is_set = hosts.len() > 1;
             hosts.into_iter().for_each(|host| streams_of.entry(host).or_default().push(place));
+            if is_set && streams_of.len() > MAX_HOSTS {
+                return Err(Error::FleetTooLarge("it holds output of more than 100,000 hosts"));
+            }
         }
         let sorted = streams_of.into_iter().sorted_by(|a, b| natural_order(&a.0, &b.0));
-        let groups = sorted.map(|(host, streams)| (streams, host)).into_group_map();
-        Ok(groups.into_iter().sorted_by(|a, b| natural_order(&a.1[0], &b.1[0])).collect())
+        let by_streams = sorted.map(|(host, streams)| (streams, Text::from(host))).into_group_map();
+        let mut groups = Vec::new();
+        for (streams, hosts) in by_streams {
+            budget.bytes(streams.iter().map(|stream| self.streams[*stream].bytes).sum())?;
+            groups.push(Group { streams, hosts });
+        }
+        groups.sort_by(|a, b| natural_order(&a.hosts[0], &b.hosts[0]));
+        Ok(groups)
     }
-}
-
-/// `node7: text`, or `node7:` for an empty line.
-fn label(line: &str) -> Option<(&str, &str)> {
-    let (label, said) = line.split_once(':')?;
-    let is_apart = said.is_empty() || said.starts_with(' ');
-    (is_apart && is_host_set(label)).then_some((label, said))
-}
-
-/// The hosts between two rules, which open a block of `clush -b` or `dshbak`.
-fn block_label<'a>(lines: &[&'a str]) -> Option<&'a str> {
-    let is_rule = |line: &str| matches!(line.len(), 15 | 16) && line.bytes().all(|b| b == b'-');
-    let [above, title, below, ..] = lines else { return None };
-    let hosts = without_count(title);
-    (is_rule(above) && is_rule(below) && is_host_set(hosts)).then_some(hosts)
-}
-
-/// `clush: node3: …`, `pdsh@login: node3: …` or `srun: error: node3: …`.
-fn complaint(line: &str) -> Option<(&str, &str)> {
-    let by_pdsh = || Some(line.strip_prefix("pdsh@")?.split_once(": ")?.1);
-    let by_others = ["clush: ", "srun: error: "].iter().find_map(|name| line.strip_prefix(name));
-    let (hosts, said) = by_others.or_else(by_pdsh)?.split_once(": ")?;
-    let hosts = without_count(hosts);
-    is_host_set(hosts).then_some((hosts, said))
-}
-
-/// clush follows a set with its size: `node[1-3] (3)`.
-fn without_count(hosts: &str) -> &str {
-    hosts.split_once(" (").map_or(hosts, |(hosts, _)| hosts)
-}
-
-/// `srun` labels lines with the number of the task.
-fn is_number(label: &str) -> bool {
-    label.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// `Rate` and `LnkSta` are fields of some tool, not hosts.
-pub(crate) fn is_host_set(word: &str) -> bool {
-    let is_field = word.starts_with(char::is_uppercase)
-        && word.contains(char::is_lowercase)
-        && !word.contains(|c: char| c.is_ascii_digit());
-    let plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-[],".contains(&byte));
-    plain && !is_field && !matches!(word, "" | "srun" | "clush" | "slurmstepd")
 }

@@ -3,7 +3,6 @@
 
 pub mod fabric;
 pub mod interrupts;
-pub mod nodeset;
 pub mod pci_config;
 pub mod port_fields;
 pub mod snapshot;
@@ -11,14 +10,16 @@ pub mod snapshot;
 mod devices;
 mod headings;
 mod labelled;
+mod labels;
 mod lspci;
 mod paste;
 mod perftest;
 mod words;
 
-use model::{Host, Snapshot};
+use model::{Host, Snapshot, SnapshotBuilder};
 
-pub use paste::Paste;
+pub use model::nodeset;
+pub use paste::{Line, Paste};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -28,8 +29,10 @@ pub enum Error {
     BrokenFabric,
     #[error("this snapshot has format {0}, and this ibscope reads format 1: use a newer ibscope")]
     OtherFormat(u32),
-    #[error("its labels name more than 2,000,000 hosts in all: collect without clush's -bL")]
-    TooManyHosts,
+    #[error("{0}: collect from fewer hosts at a time")]
+    FleetTooLarge(&'static str),
+    #[error("the label {0}")]
+    LabelTooLarge(nodeset::Error),
     #[error(
         "it holds several hosts, and nothing says where each begins: put `=== NAME ===` above each"
     )]
@@ -41,12 +44,13 @@ pub enum Error {
 
 /// All that the bytes hold, of whatever kinds. It is empty if nothing was understood.
 pub fn read(bytes: &[u8]) -> Result<Snapshot, Error> {
-    let mut whole = Snapshot::default();
-    read_each(bytes, &mut |part| whole.merge(part))?;
-    Ok(whole)
+    let mut whole = SnapshotBuilder::default();
+    read_each(bytes, &mut |part| whole.add(part))?;
+    Ok(whole.finish())
 }
 
 /// As [`read`], a host or a saved snapshot at a time, so that a fleet need not be held whole.
+/// Hosts that gave the same text come together, as [`Host::alike`].
 pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
     let text = paste::decoded(bytes);
     // Looking for labels and undoing quoting take longer than parsing a snapshot does.
@@ -64,7 +68,7 @@ pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Err
 fn read_paste(paste: &Paste, take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
     let (mut saved, around) = snapshot::read_all(paste.text())?;
     let Some(last) = saved.last_mut() else { return read_tools(paste).map(take) };
-    last.merge(read_tools(&Paste::of(around.into_iter().flat_map(str::lines)))?);
+    last.merge(read_tools(&paste.parts(around))?);
     saved.into_iter().for_each(take);
     Ok(())
 }

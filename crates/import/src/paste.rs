@@ -2,8 +2,12 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use model::PciAddress;
+
+/// A line's number in its file, counted from 1, and its text.
+pub type Line<'a> = (usize, &'a str);
 
 /// Text with no quote marks, line numbers, fences, colours, indentation, empty lines or carriage returns.
 ///
@@ -11,6 +15,8 @@ use model::PciAddress;
 /// space: they walk [`Paste::words`], or match [`Paste::text`] with `\s+` between words.
 pub struct Paste {
     text: String,
+    /// Where each line starts in `text`, and its number in the file.
+    origins: Vec<(usize, usize)>,
     lower_case: OnceCell<String>,
 }
 
@@ -19,9 +25,9 @@ impl Paste {
         Self::of(lines(&decoded(bytes)))
     }
 
-    pub(crate) fn of<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
-        let mut text = String::new();
-        for line in lines {
+    pub(crate) fn of<'a>(lines: impl Iterator<Item = Line<'a>>) -> Self {
+        let (mut text, mut origins) = (String::new(), Vec::new());
+        for (number, line) in lines {
             let plain = if line.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
                 line
             } else {
@@ -32,11 +38,34 @@ impl Paste {
             let kept = unquoted(plain);
             let kept = after_line_number(kept).map_or(kept, unquoted);
             if !kept.is_empty() {
+                origins.push((text.len(), number));
                 text.push_str(kept);
                 text.push('\n');
             }
         }
-        Self { text, lower_case: OnceCell::new() }
+        Self { text, origins, lower_case: OnceCell::new() }
+    }
+
+    /// These parts of the text alone. Their lines keep their numbers.
+    pub(crate) fn parts(&self, parts: Vec<Range<usize>>) -> Self {
+        Self::of(parts.into_iter().flat_map(|part| {
+            let numbers = self.origins[self.line_at(part.start)..].iter().map(|(_, n)| *n);
+            numbers.zip(self.text[part].lines())
+        }))
+    }
+
+    /// The line of the file, counted from 1, that holds this offset of [`Paste::text`].
+    pub fn line_number(&self, offset: usize) -> Option<usize> {
+        (offset < self.text.len()).then(|| self.origins[self.line_at(offset)].1)
+    }
+
+    /// As [`Paste::lines`], each with its number in the file.
+    pub fn numbered_lines(&self) -> impl Iterator<Item = Line<'_>> {
+        self.origins.iter().map(|(_, number)| *number).zip(self.lines())
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        self.origins.partition_point(|(start, _)| *start <= offset).saturating_sub(1)
     }
 
     pub fn text(&self) -> &str {
@@ -61,8 +90,9 @@ pub(crate) fn decoded(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['\n', '\r'])
+/// A line ends with LF, CRLF or CR.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    (1..).zip(text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r')))
 }
 
 pub(crate) fn unquoted(line: &str) -> &str {
@@ -101,6 +131,19 @@ mod tests {
         assert_eq!(numbered.text(), "CA 'mlx5_0'\nRate: 40\n3b:00.0 Bridge: x\n");
         let plain = "81:00.0 Bridge: x\n10000:e1:00.0 x\n10: ff 00\n6-Port x\n155:\t9\n7234:ab03:0000:0001\n";
         assert_eq!(Paste::new(plain.as_bytes()).text(), plain);
+    }
+
+    #[test]
+    fn lines_keep_their_numbers_in_the_file() {
+        for ending in ["\n", "\r\n", "\r"] {
+            let paste =
+                Paste::new(["```", "> one", ">", "", "> two three"].join(ending).as_bytes());
+            assert_eq!(Vec::from_iter(paste.numbered_lines()), [(2, "one"), (5, "two three")]);
+            let numbers = [0, 3, 4, 13, 14].map(|offset| paste.line_number(offset));
+            assert_eq!(numbers, [Some(2), Some(2), Some(5), Some(5), None]);
+            let parts = paste.parts(vec![1..2, 8..14]);
+            assert_eq!(Vec::from_iter(parts.numbered_lines()), [(2, "n"), (5, "three")]);
+        }
     }
 
     #[test]

@@ -1,5 +1,8 @@
 //! ibscope's own saved form: one JSON object, with a format version.
 
+use std::io::{self, Write};
+use std::ops::Range;
+
 use model::{Fabric, Snapshot};
 use serde::{Deserialize, Serialize};
 
@@ -21,15 +24,18 @@ struct Version {
     format: u32,
 }
 
-/// Short lines, since `srun --label` splits long ones.
 pub fn write(snapshot: &Snapshot) -> Vec<u8> {
-    let stored = Stored { kind: KIND.to_owned(), format: FORMAT, snapshot };
     let mut bytes = Vec::new();
-    let layout = serde_json::ser::PrettyFormatter::with_indent(b" ");
-    let mut json = serde_json::Serializer::with_formatter(&mut bytes, layout);
-    stored.serialize(&mut json).expect("the model's map keys are all text or numbers");
-    bytes.push(b'\n');
+    write_to(snapshot, &mut bytes).expect("the model's map keys are all text or numbers");
     bytes
+}
+
+/// Short lines, since `srun --label` splits long ones.
+pub fn write_to(snapshot: &Snapshot, mut out: impl Write) -> io::Result<()> {
+    let stored = Stored { kind: KIND.to_owned(), format: FORMAT, snapshot };
+    let layout = serde_json::ser::PrettyFormatter::with_indent(b" ");
+    stored.serialize(&mut serde_json::Serializer::with_formatter(&mut out, layout))?;
+    out.write_all(b"\n")
 }
 
 /// The snapshot, if `text` is one and no more, as it was written.
@@ -39,16 +45,17 @@ pub(crate) fn read_untouched(text: &str) -> Option<Snapshot> {
     text[length..].trim().is_empty().then_some(snapshot)
 }
 
-/// The snapshots in `text`, and the pieces of text before, between and after them.
-pub(crate) fn read_all(mut text: &str) -> Result<(Vec<Snapshot>, Vec<&str>), Error> {
-    let (mut snapshots, mut around) = (Vec::new(), Vec::new());
-    while let Some(start) = start_of_next(text) {
+/// The snapshots in `text`, and where the text before, between and after them lies.
+pub(crate) fn read_all(text: &str) -> Result<(Vec<Snapshot>, Vec<Range<usize>>), Error> {
+    let (mut snapshots, mut around, mut done) = (Vec::new(), Vec::new(), 0);
+    while let Some(skipped) = start_of_next(&text[done..]) {
+        let start = done + skipped;
         let (snapshot, length) = parse(&text[start..])?;
         snapshots.push(snapshot);
-        around.push(&text[..start]);
-        text = &text[start + length..];
+        around.push(done..start);
+        done = start + length;
     }
-    around.push(text);
+    around.push(done..text.len());
     Ok((snapshots, around))
 }
 

@@ -17,6 +17,9 @@ use crate::{
 #[serde(default)]
 pub struct Host {
     pub name: Option<Text>,
+    /// Other hosts that gave the same text, and so share these facts. Each is stored in full.
+    #[serde(skip)]
+    pub alike: Vec<Text>,
     pub system: System,
     /// RDMA devices by name, such as `mlx5_0`.
     pub devices: BTreeMap<Text, RdmaDevice>,
@@ -29,6 +32,19 @@ pub struct Host {
 }
 
 impl Host {
+    /// Its own name, and those of the hosts that are [alike](Self::alike).
+    pub fn names(&self) -> impl Iterator<Item = &Text> {
+        self.name.iter().chain(&self.alike)
+    }
+
+    /// Each of the hosts that it stands for, made one at a time.
+    pub fn unfold(mut self) -> impl Iterator<Item = Self> {
+        let others = std::mem::take(&mut self.alike).into_iter().map(Some);
+        let copies = 1 + others.len();
+        let names = [self.name.take()].into_iter().chain(others);
+        std::iter::repeat_n(self, copies).zip(names).map(|(host, name)| Self { name, ..host })
+    }
+
     pub fn pci_device(&self, address: PciAddress) -> Option<&PciDevice> {
         self.pci.iter().find(|device| device.address == Some(address))
     }
@@ -44,6 +60,10 @@ impl Host {
 
     /// Whether the two cannot be one machine at one time.
     pub fn conflicts_with(&self, other: &Self) -> bool {
+        differ(&self.name, &other.name) || self.facts_conflict_with(other)
+    }
+
+    pub(crate) fn facts_conflict_with(&self, other: &Self) -> bool {
         let devices_conflict = || {
             let mut shared =
                 self.devices.iter().filter_map(|(n, d)| Some((d, other.devices.get(n)?)));
@@ -56,30 +76,34 @@ impl Host {
                 .iter()
                 .any(|theirs| ours.get(&theirs.address).is_some_and(|d| d.conflicts_with(theirs)))
         };
-        differ(&self.name, &other.name) || devices_conflict() || pci_conflicts()
+        devices_conflict() || pci_conflicts()
     }
 
     /// Adds what another source says about the same machine.
     pub fn merge(&mut self, other: Self) {
-        self.name = self.name.take().or(other.name);
-        self.system.fill(other.system);
-        for (name, device) in other.devices {
+        // No `..` here, so that a new field does not compile until it is merged.
+        let Self { name, alike, system, devices, pci, measurements, interrupts, queue_pairs, gaps } =
+            other;
+        self.name = self.name.take().or(name);
+        self.alike.extend(alike);
+        self.system.fill(system);
+        for (name, device) in devices {
             self.devices.entry(name).or_default().fill(device);
         }
         let places: HashMap<_, _> = self.pci.iter().map(|device| device.address).zip(0..).collect();
-        for device in other.pci {
+        for device in pci {
             match places.get(&device.address) {
                 Some(&place) => PciDevice::fill(&mut self.pci[place], device),
                 None => self.pci.push(device),
             }
         }
-        self.measurements.extend(other.measurements);
-        match (&mut self.interrupts, other.interrupts) {
+        self.measurements.extend(measurements);
+        match (&mut self.interrupts, interrupts) {
             (Some(interrupts), Some(more)) => interrupts.merge(more),
             (interrupts, more) => *interrupts = interrupts.take().or(more),
         }
-        self.queue_pairs = self.queue_pairs.take().or(other.queue_pairs);
-        self.gaps.extend(other.gaps);
+        self.queue_pairs = self.queue_pairs.take().or(queue_pairs);
+        self.gaps.extend(gaps);
     }
 }
 
@@ -146,14 +170,11 @@ pub struct RdmaDevice {
 impl RdmaDevice {
     /// Takes from `other` each value that is absent here.
     pub fn fill(&mut self, other: Self) {
-        macro_rules! fill {
-            ($($field:ident),+) => {
-                let Self { ports, $($field),+ } = other;
-                $(self.$field = self.$field.take().or($field);)+
-                ports.into_iter().for_each(|(number, port)| self.ports.entry(number).or_default().fill(port));
-            };
+        fill!(self from other: pci software node_guid system_guid description part_id board_id
+            firmware driver driver_version; but ports);
+        for (number, port) in ports {
+            self.ports.entry(number).or_default().fill(port);
         }
-        fill! { pci, software, node_guid, system_guid, description, part_id, board_id, firmware, driver, driver_version }
     }
 
     pub fn conflicts_with(&self, other: &Self) -> bool {

@@ -49,12 +49,14 @@ impl Interrupts {
         if has_affinity(&other) && !has_affinity(self) {
             std::mem::swap(self, &mut other);
         }
-        self.irqbalance = self.irqbalance.take().or(other.irqbalance);
+        let Self { cpus, adapters, irqbalance } = other;
+        self.cpus.fill(cpus);
+        self.irqbalance = self.irqbalance.take().or(irqbalance);
         let known: BTreeSet<u32> = self.irqs().map(|irq| irq.number).collect();
-        for mut adapter in other.adapters {
+        for mut adapter in adapters {
             adapter.irqs.retain(|irq| !known.contains(&irq.number));
             match self.adapters.iter_mut().find(|ours| ours.is_called(&adapter.name())) {
-                Some(ours) => ours.irqs.extend(adapter.irqs),
+                Some(ours) => ours.fill(adapter),
                 None if adapter.irqs.is_empty() => {}
                 None => self.adapters.push(adapter),
             }
@@ -73,6 +75,16 @@ pub struct Cpus {
 }
 
 impl Cpus {
+    fn fill(&mut self, other: Self) {
+        let Self { online, isolated, siblings } = other;
+        let ours = [&mut self.online, &mut self.isolated, &mut self.siblings];
+        for (ours, theirs) in ours.into_iter().zip([online, isolated, siblings]) {
+            if ours.is_empty() {
+                *ours = theirs;
+            }
+        }
+    }
+
     /// Those that interrupts may be given to.
     pub fn usable(&self) -> CpuSet {
         self.online.without(&self.isolated)
@@ -108,6 +120,14 @@ pub struct Adapter {
 }
 
 impl Adapter {
+    fn fill(&mut self, other: Self) {
+        fill!(self from other: device pci driver numa_node local_cpus; but netdevs irqs);
+        if self.netdevs.is_empty() {
+            self.netdevs = netdevs;
+        }
+        self.irqs.extend(irqs);
+    }
+
     /// What it goes by, the most familiar first.
     fn names(&self) -> impl Iterator<Item = String> {
         let names = self.device.iter().chain(&self.netdevs).map(Text::to_string);
@@ -123,6 +143,12 @@ impl Adapter {
         self.name() == name
             || self.names().any(|known| known == name)
             || name.parse().is_ok_and(|address| self.pci == Some(address))
+    }
+
+    /// Whether it is an RDMA device whose driver's names for its IRQs are not known. Then `irqs`
+    /// are all of its PCI function's, and those of the Ethernet queues may be among them.
+    pub fn has_unknown_driver(&self) -> bool {
+        self.device.is_some() && self.driver.is_none()
     }
 
     /// The IRQs that signal completed work, which are those that traffic makes busy.
@@ -256,6 +282,16 @@ mod tests {
             first.merge(second);
             assert_eq!(first, host(vec![irq(7, "2", "2"), irq(8, "", "")]));
         }
+    }
+
+    #[test]
+    fn a_merge_keeps_what_only_the_second_source_knows() {
+        let mut second = host(vec![irq(7, "2", "2")]);
+        second.cpus.isolated = "3".parse().unwrap();
+        second.adapters[0].numa_node = Some(1);
+        let mut first = host(vec![irq(7, "2", "2")]);
+        first.merge(second.clone());
+        assert_eq!(first, second);
     }
 
     #[test]

@@ -51,6 +51,15 @@ macro_rules! partial {
     };
 }
 
+/// Takes from `$other` each listed value that `$into` lacks, and leaves the fields after `but` in
+/// variables of their names. A field that is in neither list does not compile.
+macro_rules! fill {
+    ($into:ident from $other:ident: $($field:ident)+; but $($rest:ident)+) => {
+        let Self { $($field,)+ $($rest,)+ } = $other;
+        $($into.$field = $into.$field.take().or($field);)+
+    };
+}
+
 pub mod bandwidth;
 pub mod catalogue;
 pub mod counters;
@@ -58,6 +67,7 @@ pub mod fabric;
 pub mod finding;
 pub mod host;
 pub mod irq;
+pub mod nodeset;
 pub mod pci;
 pub mod qp;
 pub mod text;
@@ -77,7 +87,7 @@ pub use ids::{Guid, Lid, PortNum};
 pub use link::{LinkLayer, LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortState};
 pub use pci::PciAddress;
 pub use port_key::PortKey;
-pub use snapshot::{Gap, Snapshot};
+pub use snapshot::{Gap, Snapshot, SnapshotBuilder};
 pub use text::Text;
 pub use units::Gbps;
 

@@ -1,11 +1,11 @@
 //! All that was read, in the form that is judged and saved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::text::listed;
 use crate::{Fabric, Host, Text};
@@ -17,6 +17,9 @@ pub struct Snapshot {
     pub taken_at: Option<Timestamp>,
     /// True for the built-in demo, and for anything saved from it.
     pub simulated: bool,
+    /// An entry may stand for [many hosts](Host::alike), but a lone entry never does. To list
+    /// them all, use [`Snapshot::named_hosts`].
+    #[serde(serialize_with = "each_in_full")]
     pub hosts: Vec<Host>,
     pub fabric: Option<Fabric>,
     /// Hosts that were asked and gave nothing of use, each with what was said of it.
@@ -29,35 +32,130 @@ impl Snapshot {
         self.hosts.is_empty() && self.fabric.is_none()
     }
 
+    pub fn host_count(&self) -> usize {
+        self.hosts.iter().map(|host| 1 + host.alike.len()).sum()
+    }
+
     /// Each host with its name. Among several, one that has none is called by its place.
+    /// Hosts that are alike follow one another, and are given the same reference.
     pub fn named_hosts(&self) -> impl Iterator<Item = (Option<String>, &Host)> {
-        (1..).zip(&self.hosts).map(|(place, host)| {
+        let all = self.hosts.iter().flat_map(|host| {
+            let names = [host.name.as_ref()].into_iter().chain(host.alike.iter().map(Some));
+            names.map(move |name| (name, host))
+        });
+        (1..).zip(all).map(|(place, (name, host))| {
             let by_place = || (self.hosts.len() > 1).then(|| format!("host {place}"));
-            (host.name.as_ref().map(Text::to_string).or_else(by_place), host)
+            (name.map(Text::to_string).or_else(by_place), host)
         })
     }
 
-    /// A lone host joins the one host that it can be more facts about. Others are added as they are.
-    pub fn add_hosts(&mut self, mut hosts: Vec<Host>) {
-        if let [host] = &hosts[..]
-            && let Ok(known) =
-                self.hosts.iter_mut().filter(|known| !known.conflicts_with(host)).exactly_one()
-        {
-            known.merge(hosts.remove(0));
-        }
-        self.hosts.extend(hosts);
+    /// The host that [`Snapshot::named_hosts`] calls `name`, on its own.
+    pub fn host_called(&self, name: &str) -> Option<Host> {
+        let (_, host) = self.named_hosts().find(|(known, _)| known.as_deref() == Some(name))?;
+        let name = host.name.as_ref().map(|_| name.into());
+        Some(Host { name, alike: Vec::new(), ..host.clone() })
     }
 
-    /// Adds what another source holds.
+    /// A lone host joins the one host that it can be more facts about. Others are added as they are.
+    pub fn add_hosts(&mut self, hosts: Vec<Host>) {
+        self.merge(Self { hosts, ..Self::default() });
+    }
+
+    /// Adds what another source holds. For many sources, use a [`SnapshotBuilder`].
     pub fn merge(&mut self, other: Self) {
-        self.taken_at = self.taken_at.max(other.taken_at);
-        self.simulated |= other.simulated;
-        self.add_hosts(other.hosts);
-        self.silent_hosts.extend(other.silent_hosts);
-        match (&mut self.fabric, other.fabric) {
+        let mut builder = SnapshotBuilder::default();
+        builder.add(std::mem::take(self));
+        builder.add(other);
+        *self = builder.finish();
+    }
+}
+
+fn each_in_full<S: Serializer>(hosts: &[Host], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(hosts.iter().cloned().flat_map(Host::unfold))
+}
+
+/// Merges snapshots. It finds a host by its name, so that a fleet takes linear time.
+#[derive(Default)]
+pub struct SnapshotBuilder {
+    whole: Snapshot,
+    /// Places in `whole.hosts`.
+    by_name: HashMap<Option<Text>, Vec<usize>>,
+}
+
+impl SnapshotBuilder {
+    pub fn add(&mut self, other: Snapshot) {
+        let Snapshot { taken_at, simulated, mut hosts, fabric, silent_hosts } = other;
+        if let [host] = &hosts[..]
+            && let Some(place) = self.place_of(host)
+        {
+            self.join(place, hosts.remove(0));
+        }
+        hosts.into_iter().for_each(|host| self.push(host));
+
+        let whole = &mut self.whole;
+        whole.taken_at = whole.taken_at.max(taken_at);
+        whole.simulated |= simulated;
+        if whole.silent_hosts.is_empty() {
+            whole.silent_hosts = silent_hosts;
+        } else {
+            whole.silent_hosts.extend(silent_hosts);
+        }
+        match (&mut whole.fabric, fabric) {
             (Some(fabric), Some(more)) => fabric.merge(more),
             (fabric, more) => *fabric = fabric.take().or(more),
         }
+    }
+
+    pub fn finish(self) -> Snapshot {
+        self.whole
+    }
+
+    fn push(&mut self, host: Host) {
+        for name in [host.name.clone()].into_iter().chain(host.alike.iter().cloned().map(Some)) {
+            self.by_name.entry(name).or_default().push(self.whole.hosts.len());
+        }
+        self.whole.hosts.push(host);
+    }
+
+    /// The one host that `host` can be more facts about.
+    fn place_of(&self, host: &Host) -> Option<usize> {
+        let known = &self.whole.hosts;
+        let agrees = |place: &usize| !known[*place].facts_conflict_with(host);
+        if host.name.is_none() {
+            let only = (0..known.len()).filter(agrees).exactly_one().ok();
+            return only.filter(|place| known[*place].alike.is_empty());
+        }
+        let places = [&host.name, &None].into_iter().filter_map(|name| self.by_name.get(name));
+        places.flatten().copied().filter(agrees).exactly_one().ok()
+    }
+
+    fn join(&mut self, place: usize, host: Host) {
+        let known = &mut self.whole.hosts[place];
+        let had_name = known.name.clone();
+        if known.alike.is_empty() {
+            known.merge(host);
+            let name = known.name.clone();
+            if name != had_name {
+                self.forget(had_name, place);
+                self.by_name.entry(name).or_default().push(place);
+            }
+            return;
+        }
+        // What is learnt of one host is not true of those that were alike.
+        let mut others = std::mem::take(&mut known.alike);
+        let mut alone = Host { name: host.name.clone(), ..known.clone() };
+        if had_name == host.name {
+            known.name = Some(others.remove(0));
+        }
+        others.retain(|name| Some(name) != host.name.as_ref());
+        known.alike = others;
+        self.forget(host.name.clone(), place);
+        alone.merge(host);
+        self.push(alone);
+    }
+
+    fn forget(&mut self, name: Option<Text>, place: usize) {
+        self.by_name.entry(name).or_default().retain(|known| *known != place);
     }
 }
 

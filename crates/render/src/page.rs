@@ -9,6 +9,7 @@ use model::text::printable;
 use textwrap::{Options, WordSplitter};
 
 const COLUMNS: usize = 100;
+const MAX_WORD: usize = 256;
 /// A no-break space, which stands for a space while text is wrapped.
 const GLUE: &str = "\u{a0}";
 
@@ -113,6 +114,21 @@ fn painted(spans: &[(Style, &str)]) -> String {
     })
 }
 
+/// The table takes quadratic time to wrap one word, so a long one is broken into lines first.
+fn in_short_words(cell: &str) -> String {
+    let mut text = String::with_capacity(cell.len());
+    let mut length = 0;
+    for c in cell.chars() {
+        length = if c == ' ' { 0 } else { length + 1 };
+        if length > MAX_WORD {
+            text.push('\n');
+            length = 1;
+        }
+        text.push(c);
+    }
+    text
+}
+
 /// Indented columns with no borders. Cells wrap when the page is too narrow for them.
 pub struct Table(comfy_table::Table);
 
@@ -133,7 +149,7 @@ impl Table {
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.0.add_row(cells.into_iter().map(|cell| printable(cell.as_ref()).into_owned()));
+        self.0.add_row(cells.into_iter().map(|cell| in_short_words(&printable(cell.as_ref()))));
     }
 
     /// The cell for a value that may be unknown.

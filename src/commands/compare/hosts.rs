@@ -70,11 +70,12 @@ impl Hosts {
                 (None, Some(name)) => name.display().to_string(),
                 (None, None) => name_of(file),
             };
-            self.members.push(Member {
-                profile: Profile::of(name, host),
-                group,
-                origin: name_of(file),
-            });
+            let profile = Profile::of(name.clone(), host);
+            for name in [name].into_iter().chain(host.alike.iter().map(Text::to_string)) {
+                let mut profile = profile.clone();
+                profile.name = name;
+                self.members.push(Member { profile, group, origin: name_of(file) });
+            }
         }
         self.silent.extend(snapshot.silent_hosts);
         self.simulated |= snapshot.simulated;

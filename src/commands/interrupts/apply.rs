@@ -9,9 +9,9 @@ use host::irq::affinity::{self, Move, Moved, Outcome};
 use itertools::Itertools;
 use model::CpuSet;
 use model::text::{count, listed};
-use serde::Serialize;
+use schema::irq::IrqChanges;
 
-use super::plan::{NO_IRQS, PlanArgs, judge};
+use super::plan::{PlanArgs, judge, no_irqs};
 use crate::output::{FailOn, Output};
 use render::irqs::brief;
 use render::{Page, Table, style};
@@ -20,7 +20,7 @@ use render::{Page, Table, style};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    wish: PlanArgs,
+    plan_args: PlanArgs,
 
     #[command(flatten)]
     output: Output,
@@ -36,18 +36,16 @@ pub struct UndoArgs {
     output: Output,
 }
 
-#[derive(Serialize)]
 struct Changed {
     irqs: Vec<Moved>,
-    #[serde(flatten)]
     judgement: Judgement,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let host = self.wish.devices.this_host(None);
-        self.wish.devices.require_in(std::slice::from_ref(&host))?;
-        let plan = self.wish.plan(&host)?;
+        let host = self.plan_args.devices.this_host(None);
+        self.plan_args.devices.require_in(std::slice::from_ref(&host))?;
+        let plan = self.plan_args.plan(&host)?;
         let moves = plan.irqs().map(|(adapter, irq, cpu)| Move {
             irq: irq.number,
             name: irq.name.clone(),
@@ -55,14 +53,14 @@ impl Args {
             to: CpuSet::from_iter([cpu]),
         });
         let moves = moves.collect_vec();
-        ensure!(!moves.is_empty(), NO_IRQS);
+        ensure!(!moves.is_empty(), no_irqs([&plan]));
         require_root()?;
 
         let irqs = affinity::apply(&Root::live(), moves)?;
         let changed = Changed { irqs, judgement: judge(&host, &plan) };
-        self.output.show(&changed, |page| {
+        self.output.show(&changed.json(), |page| {
             changed.write(page);
-            page.heading("To take this back");
+            page.heading("To undo this");
             page.verbatim("  $ sudo ibscope irq undo");
         })?;
         changed.require_no_failure()?;
@@ -75,12 +73,14 @@ impl UndoArgs {
         require_root()?;
         let undone = affinity::undo(&Root::live())?;
         let changed = Changed { irqs: undone.moves, judgement: Judgement::default() };
-        self.output.show(&changed, |page| match (changed.irqs.is_empty(), undone.outdated) {
-            (true, true) => {
-                page.paragraph("Nothing to undo: the host has booted since `irq apply`.")
+        self.output.show(&changed.json(), |page| {
+            match (changed.irqs.is_empty(), undone.outdated) {
+                (true, true) => {
+                    page.paragraph("Nothing to undo: the host has booted since `irq apply`.")
+                }
+                (true, false) => page.paragraph("Nothing to undo."),
+                (false, _) => changed.write(page),
             }
-            (true, false) => page.paragraph("Nothing to undo."),
-            (false, _) => changed.write(page),
         })?;
         changed.require_no_failure()?;
         Ok(ExitCode::SUCCESS)
@@ -93,6 +93,10 @@ fn require_root() -> Result<()> {
 }
 
 impl Changed {
+    fn json(&self) -> IrqChanges {
+        IrqChanges { irqs: self.irqs.clone(), judgement: (&self.judgement).into() }
+    }
+
     fn failures(&self) -> usize {
         self.irqs.iter().filter(|moved| moved.outcome == Outcome::Failed).count()
     }
@@ -103,10 +107,10 @@ impl Changed {
     }
 
     fn write(&self, page: &mut Page) {
-        let tally = self.irqs.iter().map(|moved| moved.outcome).sorted().dedup_with_count();
-        let tally = listed(tally.map(|(many, outcome)| format!("{many} {outcome}")), 6);
+        let counts = self.irqs.iter().map(|moved| moved.outcome).sorted().dedup_with_count();
+        let counts = listed(counts.map(|(many, outcome)| format!("{many} {outcome}")), 6);
         let tone = if self.failures() > 0 { style::ERROR } else { style::GOOD };
-        page.styled(tone, &format!("{}: {tally}.", count(self.irqs.len(), "IRQ")));
+        page.styled(tone, &format!("{}: {counts}.", count(self.irqs.len(), "IRQ")));
         page.findings(&self.judgement.findings);
 
         let mut table = Table::new(&[">IRQ", "Name", "From", "To", "Outcome"]);

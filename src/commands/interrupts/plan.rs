@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 use checks::interrupts::{Plan, would_undo};
 use checks::{Judgement, Report};
 use itertools::Itertools;
+use model::irq::Adapter;
 use model::text::{count, shell_word};
-use model::{CpuSet, Host, Snapshot, Text};
-use serde::Serialize;
+use model::{CpuSet, Gap, Host, Snapshot};
+use schema::irq::{IrqPlan, PlannedIrq};
 
 use super::select::{Devices, Hosts, adapters, on_host};
 use crate::output::{FailOn, Output, print_bytes};
@@ -19,7 +20,7 @@ use render::{Page, Table, style};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    wish: PlanArgs,
+    plan_args: PlanArgs,
 
     /// Print a systemd unit that applies this plan at every boot
     #[arg(long, conflicts_with = "json")]
@@ -55,9 +56,12 @@ impl PlanArgs {
             ensure!(!chosen.is_empty(), "--cpus names no CPU");
             ensure!(absent.is_empty(), "CPU {absent} is not online; the host has {}", cpus.online);
         }
+        let is_left = |a: &&Adapter| a.has_unknown_driver() && !self.devices.is_named(a);
+        let (left, known): (Vec<_>, Vec<_>) = adapters(host).partition(is_left);
         // The others are planned too, so that adapters that are applied one by one keep apart.
-        let planned = adapters(host).filter(|a| self.cpus.is_none() || self.devices.includes(a));
+        let planned = known.into_iter().filter(|a| self.cpus.is_none() || self.devices.includes(a));
         let mut plan = checks::interrupts::plan(&planned.collect_vec(), cpus, self.cpus.as_ref());
+        left.into_iter().for_each(|adapter| plan.leave_alone(adapter));
         plan.adapters.retain(|planned| self.devices.includes(planned.adapter));
         Ok(plan)
     }
@@ -77,76 +81,72 @@ pub fn judge(host: &Host, plan: &Plan) -> Judgement {
     }
 }
 
-pub const NO_IRQS: &str = "no RDMA adapter has IRQs here. --device takes any network interface.";
-
-#[derive(Serialize)]
-struct Planned<'a> {
-    simulated: bool,
-    irqs: Vec<Row<'a>>,
-    #[serde(flatten)]
-    judgement: Judgement,
-}
-
-#[derive(Serialize)]
-struct Row<'a> {
-    host: Option<String>,
-    adapter: String,
-    irq: u32,
-    name: &'a Text,
-    vector: Option<u32>,
-    from: Option<&'a CpuSet>,
-    cpu: u32,
+/// Why the plans move nothing.
+pub fn no_irqs<'a, 'h: 'a>(plans: impl IntoIterator<Item = &'a Plan<'h>>) -> String {
+    let mut planned = plans.into_iter().flat_map(|plan| &plan.adapters);
+    match planned.find_map(|planned| planned.gap.as_ref()) {
+        Some(Gap { what, why, how }) => format!("{what}: {why}. {how}"),
+        None => "no RDMA adapter has IRQs here. --device takes any network interface.".into(),
+    }
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let snapshot = self.hosts.read_interrupts(&self.wish.devices, None)?;
-        let plans = snapshot.named_hosts().map(|(name, host)| Ok((name, self.wish.plan(host)?)));
+        let snapshot = self.hosts.read_interrupts(&self.plan_args.devices, None)?;
+        let plans =
+            snapshot.named_hosts().map(|(name, host)| Ok((name, self.plan_args.plan(host)?)));
         let plans: Vec<_> = plans.collect::<Result<_>>()?;
         let rows = plans.iter().flat_map(|(host, plan)| {
-            plan.irqs().map(|(adapter, irq, cpu)| Row {
+            plan.irqs().map(|(adapter, irq, cpu)| PlannedIrq {
                 host: host.clone(),
                 adapter: adapter.name(),
                 irq: irq.number,
-                name: &irq.name,
+                name: irq.name.clone(),
                 vector: irq.vector,
-                from: irq.allowed.as_ref(),
+                from: irq.allowed.clone(),
                 cpu,
             })
         });
         let irqs = rows.collect_vec();
-        ensure!(!irqs.is_empty(), NO_IRQS);
+        ensure!(!irqs.is_empty(), no_irqs(plans.iter().map(|(_, plan)| plan)));
         if self.systemd {
-            print_bytes(self.unit()?.as_bytes())?;
+            let program = std::env::current_exe().context("cannot tell where ibscope is")?;
+            print_bytes(
+                host::irq::systemd::unit(&program, &self.plan_args.arguments()).as_bytes(),
+            )?;
             return Ok(ExitCode::SUCCESS);
         }
 
         let report = Report::of_hosts(&snapshot, |host, _| {
-            self.wish.plan(host).map(|plan| judge(host, &plan)).unwrap_or_default()
+            self.plan_args.plan(host).map(|plan| judge(host, &plan)).unwrap_or_default()
         });
-        let planned = Planned { simulated: snapshot.simulated, irqs, judgement: report.judgement };
-        self.output.show(&planned, |page| self.write(page, &planned, &snapshot, &plans))?;
-        Ok(self.fail_on.status(&planned.judgement.findings))
+        let judgement = report.judgement;
+        let json = IrqPlan { simulated: snapshot.simulated, irqs, judgement: (&judgement).into() };
+        self.output
+            .show(&json, |page| self.write(page, &json.irqs, &judgement, &snapshot, &plans))?;
+        Ok(self.fail_on.status(&judgement.findings))
     }
 
     fn write(
         &self,
         page: &mut Page,
-        planned: &Planned,
+        irqs: &[PlannedIrq],
+        judgement: &Judgement,
         snapshot: &Snapshot,
         plans: &[(Option<String>, Plan)],
     ) {
-        let is_there = |row: &&Row| row.from.is_some_and(|from| from.iter().eq([row.cpu]));
-        let moving = planned.irqs.len() - planned.irqs.iter().filter(is_there).count();
-        let all = count(planned.irqs.len(), "IRQ");
+        let is_there =
+            |row: &&PlannedIrq| row.from.as_ref().is_some_and(|from| from.iter().eq([row.cpu]));
+        let moving = irqs.len() - irqs.iter().filter(is_there).count();
+        let all = count(irqs.len(), "IRQ");
         page.styled(
             style::STRONG,
             &format!("The plan moves {moving} of {all}. Nothing was changed."),
         );
-        page.simulated(planned.simulated);
-        page.findings(&planned.judgement.findings);
+        page.simulated(snapshot.simulated);
+        page.findings(&judgement.findings);
         for (host, plan) in plans {
-            for planned in &plan.adapters {
+            for planned in plan.adapters.iter().filter(|planned| !planned.irqs.is_empty()) {
                 page.heading(&on_host(snapshot, host.as_deref(), &planned.adapter.name()));
                 let mut table = Table::new(&[">Vector", ">IRQ", "Name", "Allowed now", ">New CPU"]);
                 for (irq, cpu) in &planned.irqs {
@@ -157,55 +157,12 @@ impl Args {
                 page.table(&table);
             }
         }
-        page.not_checked(&planned.judgement.not_checked);
+        page.not_checked(&judgement.not_checked);
         if moving > 0 {
-            let arguments = self.wish.arguments();
+            let arguments = self.plan_args.arguments();
             let arguments = arguments.iter().map(|word| format!(" {}", shell_word(word))).join("");
             page.heading("To do this, on the host");
             page.verbatim(&format!("  $ sudo ibscope irq apply{arguments}"));
         }
-    }
-
-    /// It plans afresh at each boot, since IRQ numbers do not last.
-    fn unit(&self) -> Result<String> {
-        let program = std::env::current_exe().context("cannot tell where ibscope is installed")?;
-        let program = unit_word(&program.to_string_lossy());
-        let arguments =
-            self.wish.arguments().iter().map(|word| format!(" {}", unit_word(word))).join("");
-        Ok(format!(
-            "# Save as /etc/systemd/system/ibscope-irq.service, then: systemctl enable ibscope-irq\n\
-             # irqbalance undoes this unless it is stopped, or bans these IRQs.\n\
-             [Unit]\n\
-             Description=Give each RDMA interrupt its CPU\n\
-             Wants=network-online.target\n\
-             After=network-online.target rdma-hw.target openibd.service irqbalance.service\n\
-             \n\
-             [Service]\n\
-             Type=oneshot\n\
-             RemainAfterExit=yes\n\
-             ExecStart={program} irq apply{arguments} --fail-on=error\n\
-             \n\
-             [Install]\n\
-             WantedBy=multi-user.target\n"
-        ))
-    }
-}
-
-/// One word of a unit's command line, whose rules are not the shell's.
-fn unit_word(word: &str) -> String {
-    let word = model::text::printable(word).replace('%', "%%").replace('$', "$$");
-    if shell_word(&word) == word {
-        word
-    } else {
-        format!("\"{}\"", word.replace('\\', r"\\").replace('"', "\\\""))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_word_in_a_unit_stays_one_word() {
-        assert_eq!(super::unit_word("--cpus=0-3,8"), "--cpus=0-3,8");
-        assert_eq!(super::unit_word("/my \"bin\"/%h$A\nB"), "\"/my \\\"bin\\\"/%%h$$A\u{fffd}B\"");
     }
 }

@@ -69,7 +69,11 @@ impl Devices {
     }
 
     pub fn includes(&self, adapter: &Adapter) -> bool {
-        self.names.is_empty() || self.names.iter().any(|name| adapter.is_called(name))
+        self.names.is_empty() || self.is_named(adapter)
+    }
+
+    pub fn is_named(&self, adapter: &Adapter) -> bool {
+        self.names.iter().any(|name| adapter.is_called(name))
     }
 
     pub fn require_in(&self, hosts: &[Host]) -> Result<()> {

@@ -99,8 +99,11 @@ fn managed_irqs_are_reported_and_left() {
 #[test]
 #[ignore = "runs in the guest"]
 fn rates_are_measured_and_a_running_irqbalance_is_noticed() {
-    prepare();
+    let numbers = prepare();
     let shown = list(&run("irq show --device eth1 --interval 0.1 --json"), "irqs");
+    let is_shown =
+        |number: &String| shown.iter().any(|irq| irq["irq"].as_u64() == number.parse().ok());
+    assert!(numbers.iter().all(is_shown), "{shown:?}");
     assert!(shown.iter().all(|irq| irq["per_second"].is_u64()), "{shown:?}");
 
     shell("cp /bin/sleep /run/irqbalance");

@@ -135,8 +135,13 @@ fn one_vector(loads: &Loads) -> Option<Case> {
 fn movable(rule: &'static Rule, loads: &Loads, severity: Severity, summary: &'static str) -> Case {
     let name = loads.adapter.name();
     let device = shell_word(&name);
+    let caution = if loads.adapter.has_unknown_driver() {
+        " The driver is not known, so this moves its Ethernet IRQs too."
+    } else {
+        ""
+    };
     rule.case(severity, subject(loads.adapter), summary).fix(format!(
-        "Give each IRQ a CPU of its own on the adapter's node; `irq undo` takes that back.\n\
+        "Give each IRQ a CPU of its own on the adapter's node; `irq undo` takes that back.{caution}\n\
          $ ibscope irq plan --device {device}\n\
          $ sudo ibscope irq apply --device {device}"
     ))

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use model::irq::{Adapter, Cpus, Irq};
+use model::text::shell_word;
 use model::{CpuSet, Gap};
 
 pub struct Plan<'a> {
@@ -14,11 +15,22 @@ pub struct Planned<'a> {
     pub adapter: &'a Adapter,
     /// Each IRQ with its CPU.
     pub irqs: Vec<(&'a Irq, u32)>,
-    /// Why they could not be kept to the adapter's NUMA node.
+    /// Why they could not be kept to the adapter's NUMA node, or why there are none.
     pub gap: Option<Gap>,
 }
 
 impl<'a> Plan<'a> {
+    /// Adds an adapter whose driver is unknown, and says why none of its IRQs moves.
+    pub fn leave_alone(&mut self, adapter: &'a Adapter) {
+        let name = adapter.name();
+        let gap = Gap::new(
+            format!("The IRQs of {name}"),
+            "its driver is not known, so its RDMA IRQs cannot be told from its Ethernet ones",
+            format!("To move them all, add --device={}.", shell_word(&name)),
+        );
+        self.adapters.push(Planned { adapter, irqs: Vec::new(), gap: Some(gap) });
+    }
+
     pub fn irqs(&self) -> impl Iterator<Item = (&'a Adapter, &'a Irq, u32)> {
         self.adapters
             .iter()

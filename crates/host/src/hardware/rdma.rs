@@ -12,7 +12,7 @@ use crate::{Root, SysDir};
 
 /// The room that the kernel leaves in an Ethernet frame for the longest RoCE headers.
 const ROCE_HEADER_ROOM: u32 = 96;
-const LARGEST_MTU: u16 = 4096;
+const MAX_MTU: u16 = 4096;
 
 pub fn read(root: &Root) -> BTreeMap<Text, RdmaDevice> {
     let mut devices = devices(root);
@@ -68,7 +68,7 @@ fn port(root: &Root, device: &SysDir, number: PortNum, dir: &SysDir) -> HostPort
         physical_state: dir.string("phys_state").as_deref().and_then(port_fields::state),
         link_layer,
         mtu: frame.and_then(roce_mtu),
-        max_mtu: frame.map(|_| LARGEST_MTU),
+        max_mtu: frame.map(|_| MAX_MTU),
         guid: dir.string("gids/0").as_deref().and_then(port_fields::guid_of_gid),
         lid: dir.parse("lid"),
         sm_lid: dir.parse("sm_lid"),
@@ -88,7 +88,7 @@ fn netdev_of(device: &SysDir, port: PortNum) -> Option<Text> {
 }
 
 fn roce_mtu(frame: u32) -> Option<u16> {
-    [LARGEST_MTU, 2048, 1024, 512, 256]
+    [MAX_MTU, 2048, 1024, 512, 256]
         .into_iter()
         .find(|mtu| u32::from(*mtu) + ROCE_HEADER_ROOM <= frame)
 }

@@ -2,61 +2,23 @@
 
 use std::collections::HashMap;
 use std::fs::OpenOptions;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::io::Write;
 
 use model::{CpuSet, PciAddress, Text};
 use rustix::io::Errno;
-use serde::Serialize;
+pub use schema::irq::{IrqOutcome as Outcome, MovedIrq as Moved};
 
+pub use super::error::Error;
 use super::interrupts::{function_dir, listing};
 use super::journal::{Entry, Journal};
-use crate::{Root, SysDir};
-
-/// Each of these but a failure to save after an undo comes before any IRQ is moved.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot keep the old masks in {0}")]
-    Journal(PathBuf, #[source] io::Error),
-    #[error("cannot use the old masks in {0}: {1}. Move the file away to start afresh")]
-    Unreadable(PathBuf, String),
-    #[error("cannot read the kernel's boot_id, without which old masks cannot be told from stale")]
-    NoBootId,
-    #[error("cannot read /proc/interrupts")]
-    NoInterrupts,
-}
+use super::masks::{allowed, effective, irq_dir};
+use crate::Root;
 
 pub struct Move {
     pub irq: u32,
     pub name: Text,
     pub pci: Option<PciAddress>,
     pub to: CpuSet,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Outcome {
-    Moved,
-    /// The kernel has taken the mask, and will move the IRQ at its next interrupt.
-    Pending,
-    /// It had that mask already.
-    Unchanged,
-    /// The kernel places this IRQ itself.
-    Managed,
-    /// The number is no longer that device's, as after the driver was reloaded.
-    Gone,
-    Failed,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Moved {
-    pub irq: u32,
-    pub name: Text,
-    pub from: Option<CpuSet>,
-    pub to: CpuSet,
-    pub outcome: Outcome,
-    pub error: Option<String>,
 }
 
 #[derive(Debug)]
@@ -140,22 +102,4 @@ fn set(root: &Root, irq: u32, cpus: &CpuSet) -> Result<Outcome, String> {
     }
     let pending = effective(root, irq).is_some_and(|now| !now.is_subset(cpus));
     Ok(if pending { Outcome::Pending } else { Outcome::Moved })
-}
-
-pub(super) fn allowed(root: &Root, irq: u32) -> Option<CpuSet> {
-    cpus_in(&irq_dir(root, irq), "smp_affinity")
-}
-
-pub(super) fn effective(root: &Root, irq: u32) -> Option<CpuSet> {
-    cpus_in(&irq_dir(root, irq), "effective_affinity")
-}
-
-fn irq_dir(root: &Root, irq: u32) -> SysDir {
-    root.dir("proc/irq").dir(irq.to_string())
-}
-
-/// Archives keep the mask, the list, or both.
-fn cpus_in(dir: &SysDir, file: &str) -> Option<CpuSet> {
-    let mask = dir.string(file).and_then(|mask| CpuSet::from_mask(&mask).ok());
-    mask.or_else(|| dir.parse(&format!("{file}_list"))).filter(|cpus| !cpus.is_empty())
 }

@@ -8,7 +8,7 @@ use import::interrupts::{Functions, Listing, Row, msi_index};
 use model::irq::{Adapter, Cpus, Irq};
 use model::{CpuSet, Gap, Host, PciAddress, Text};
 
-use super::{affinity, irqbalance};
+use super::{irqbalance, masks};
 use crate::{Root, SysDir};
 
 /// Adds the interrupts of the RDMA adapters, and of the functions in `also`.
@@ -60,8 +60,8 @@ pub fn read_again(root: &Root, host: &mut Host, elapsed: Duration) {
 }
 
 fn read_cpus(root: &Root, irq: &mut Irq) {
-    irq.allowed = affinity::allowed(root, irq.number);
-    irq.effective = affinity::effective(root, irq.number);
+    irq.allowed = masks::allowed(root, irq.number);
+    irq.effective = masks::effective(root, irq.number);
 }
 
 /// Each CPU's count has 32 bits. A fall that no wrap explains is a reset or a CPU taken offline.

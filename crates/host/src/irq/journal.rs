@@ -9,7 +9,7 @@ use model::{CpuSet, PciAddress, Text};
 use rustix::fs::{FlockOperation, flock};
 use serde::{Deserialize, Serialize};
 
-use super::affinity::Error;
+use super::error::Error;
 use crate::{Root, save_atomically};
 
 const FORMAT: u32 = 1;
@@ -24,7 +24,7 @@ pub struct Entry {
 #[derive(Serialize, Deserialize)]
 struct Stored {
     format: u32,
-    /// IRQ numbers are given out anew at each boot.
+    /// IRQ numbers are given out again at each boot.
     boot_id: String,
     irqs: BTreeMap<u32, Entry>,
 }

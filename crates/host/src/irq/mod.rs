@@ -2,10 +2,13 @@
 
 pub mod affinity;
 pub mod kernel;
+pub mod systemd;
 
+mod error;
 mod interrupts;
 mod irqbalance;
 mod journal;
+mod masks;
 mod netlink;
 mod queue_pairs;
 mod records;

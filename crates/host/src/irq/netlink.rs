@@ -1,16 +1,17 @@
 //! Lists queue pairs over RDMA netlink, as `rdma resource show qp` does. Any user may.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::fd::OwnedFd;
 
 use model::qp::QueuePair;
 use model::{PortNum, Text};
+use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkBuffer, NlasIterator};
 use rustix::io::retry_on_intr;
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
 
 // From the kernel's `linux/netlink.h` and `rdma/rdma_netlink.h`.
 const HEADER: usize = 16;
-const REQUEST_DUMP: u16 = 0x301;
+const REQUEST_DUMP: u16 = NLM_F_REQUEST | NLM_F_DUMP;
 const ERROR: u16 = 2;
 const DONE: u16 = 3;
 const GET_DEVICES: u16 = 5 << 10 | 1;
@@ -99,14 +100,13 @@ fn dump(
 
     // The kernel fills at most 32 KiB at a time, and walks its table from the start for each.
     let mut buffer = vec![0; 64 << 10];
-    let malformed = || io::Error::new(ErrorKind::InvalidData, "the kernel's answer is cut short");
     loop {
         let (length, _) = retry_on_intr(|| net::recv(socket, &mut buffer[..], RecvFlags::empty()))?;
         let mut rest = &buffer[..length];
         while !rest.is_empty() {
-            let length = number(rest).ok_or_else(malformed)? as usize;
-            let body = rest.get(HEADER..length).ok_or_else(malformed)?;
-            if let ERROR | DONE = u16::from_ne_bytes([rest[4], rest[5]]) {
+            let answer = NetlinkBuffer::new(rest).map_err(io::Error::other)?;
+            let (length, body) = (answer.length() as usize, answer.payload());
+            if let ERROR | DONE = answer.message_type() {
                 return match number(body).unwrap_or_default() as i32 {
                     0.. => Ok(()),
                     error => Err(io::Error::from_raw_os_error(-error)),
@@ -118,15 +118,8 @@ fn dump(
     }
 }
 
-fn attributes(mut bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
-    std::iter::from_fn(move || {
-        let [a, b, c, d] = *bytes.first_chunk()?;
-        let length = usize::from(u16::from_ne_bytes([a, b]));
-        let value = bytes.get(4..length)?;
-        bytes = bytes.get(length.next_multiple_of(4)..).unwrap_or_default();
-        // The top two bits are flags.
-        Some((u16::from_ne_bytes([c, d]) & 0x3fff, value))
-    })
+fn attributes(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
+    NlasIterator::new(bytes).into_iter().flatten().map(|it| (it.kind_bare(), it.value()))
 }
 
 fn find(bytes: &[u8], wanted: u16) -> Option<&[u8]> {

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use model::{Guid, Text};
 
 /// A description has 64 bytes, and a name from a node name map fewer than 256.
-const LONGEST_NAME: usize = 300;
+const MAX_NAME: usize = 300;
 
 #[derive(Clone, Copy)]
 pub struct Scan<'a>(&'a str);
@@ -108,7 +108,7 @@ impl<'a> Scan<'a> {
         then: impl Fn(&mut Self) -> Option<T>,
     ) -> Option<(&'a str, T)> {
         let text = self.0;
-        let closers = text.bytes().take(LONGEST_NAME).enumerate().filter(|(_, b)| *b == closer);
+        let closers = text.bytes().take(MAX_NAME).enumerate().filter(|(_, b)| *b == closer);
         closers.into_iter().find_map(|(at, _)| {
             let mut after = Self(&text[at + 1..]);
             let found = then(&mut after)?;

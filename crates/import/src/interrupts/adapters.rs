@@ -104,6 +104,7 @@ fn mellanox_family(kernel_driver: &Text) -> Option<&'static str> {
 fn adapter(pci: Option<PciAddress>, driver: Option<&str>, rows: &[Named], cpus: &[u32]) -> Adapter {
     let names = || rows.iter().filter_map(|(_, name)| name.as_ref());
     let old_mlx4 = names().any(|name| matches!(name.purpose, Purpose::OldMlx4(_)));
+    let first_index = index_of_vector_0(rows);
     let mut irqs: Vec<Irq> = rows
         .iter()
         .map(|(row, name)| {
@@ -114,6 +115,9 @@ fn adapter(pci: Option<PciAddress>, driver: Option<&str>, rows: &[Named], cpus: 
                     Some(vector)
                 }
                 (Purpose::OldMlx4(vector), _) => vector,
+                (Purpose::InTableOrder, _) => {
+                    row.msi_index.zip(first_index).and_then(|(at, first)| at.checked_sub(first))
+                }
                 // A ring's number is not its vector here.
                 (_, Some("mlx4")) if !old_mlx4 => row.msi_index.and_then(|at| at.checked_sub(1)),
                 _ => None,
@@ -138,6 +142,16 @@ fn adapter(pci: Option<PciAddress>, driver: Option<&str>, rows: &[Named], cpus: 
         irqs,
         ..Adapter::default()
     }
+}
+
+/// irdma's vector 0 shares the IRQ of its events, or else has the next one.
+fn index_of_vector_0(rows: &[Named]) -> Option<u32> {
+    let indexes = rows.iter().filter_map(|(row, name)| match name.as_ref()?.purpose {
+        Purpose::Vector(0) => row.msi_index,
+        Purpose::Control => row.msi_index?.checked_add(1),
+        _ => None,
+    });
+    indexes.exactly_one().ok()
 }
 
 /// Old kernels' names hold no address, so two cards can fall into one group.

@@ -9,8 +9,8 @@ use crate::{Error, Paste};
 
 const MAX_ROWS: usize = 65_536;
 /// Words between the counts and the name, as in `Hyper-V PCIe MSI 134217728-edge`.
-const LONGEST_CHIP: usize = 5;
-const LONGEST_NAME: usize = 16;
+const MAX_CHIP_WORDS: usize = 5;
+const MAX_NAME_WORDS: usize = 16;
 
 pub struct Listing {
     /// Each heading's CPUs, by how many there are.
@@ -99,7 +99,7 @@ fn row<'a>(number: u32, words: &mut impl Words<'a>) -> Option<Row> {
 /// The words up to the kind of trigger, in lower case. Before 2.6.19 there was only the chip.
 fn chip<'a>(words: &mut impl Words<'a>) -> Option<Vec<String>> {
     let ahead = words.clone().map(|(_, word)| word).take_while(|word| !word.ends_with(':'));
-    let mut chip: Vec<_> = ahead.take(LONGEST_CHIP).map(str::to_ascii_lowercase).collect();
+    let mut chip: Vec<_> = ahead.take(MAX_CHIP_WORDS).map(str::to_ascii_lowercase).collect();
     let is_trigger = |word: &String| {
         ["edge", "level", "fasteoi"].contains(&word.rsplit('-').next().unwrap_or(word))
             || word.ends_with("-msi-x")
@@ -148,7 +148,7 @@ fn name<'a>(words: &mut impl Words<'a>) -> String {
             }
             _ => false,
         };
-        if word.ends_with(':') || (opens_line && !continues) || name.len() == LONGEST_NAME {
+        if word.ends_with(':') || (opens_line && !continues) || name.len() == MAX_NAME_WORDS {
             break;
         }
         name.push(word);

@@ -11,6 +11,8 @@ pub enum Purpose {
     Completions,
     /// mlx4 before Linux 4.2, whose MSI-X table had another order. Only port 1's vectors are sure.
     OldMlx4(Option<u32>),
+    /// irdma in Linux 6.1, whose names hold no number. Its vectors lie in order in the MSI-X table.
+    InTableOrder,
     /// `ens1-3`: Ethernet has renamed an IRQ that RDMA uses too.
     Ring(u32),
 }
@@ -52,6 +54,9 @@ pub fn recognise(name: &str) -> Option<Name<'_>> {
         _ if starts("ib_mthca") => ("mthca", Control, None),
         _ if starts("irdma-") && prefix.ends_with("ceq-") => ("irdma", vector, None),
         _ if starts("irdma-") => ("irdma", Control, None),
+        "aeqceq" if number.is_none() => ("irdma", Vector(0), None),
+        "ceq" if number.is_none() => ("irdma", InTableOrder, None),
+        "irdma" | "i40iw" if number.is_none() => ("irdma", Control, None),
         "efa-comp" => ("efa", vector, None),
         "efa-mgmnt" => ("efa", Control, None),
         // These three choose the IRQ themselves, whatever the vector.

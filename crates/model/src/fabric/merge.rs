@@ -4,7 +4,7 @@ use std::mem;
 
 use super::identity::Directory;
 use super::{Fabric, Node, NodeId, Port, PortId};
-use crate::{Counters, PortNum, PortState};
+use crate::{Counters, PortCounters, PortNum, PortState};
 
 impl Fabric {
     /// Adds what another source says about the same subnet. Where the two differ, the fuller one
@@ -19,11 +19,13 @@ impl Fabric {
         }
         let cables: Vec<_> = other.cables().collect();
         let mut assembly = Assembly { directory: Directory::of(self), fabric: mem::take(self) };
-        let ids: Vec<_> = other.nodes.into_iter().map(|node| assembly.add(node)).collect();
+        // A walk holds the ids of its own fabric, so only the fuller source's can be kept.
+        let Self { nodes, origin, walk: _ } = other;
+        let ids: Vec<_> = nodes.into_iter().map(|node| assembly.add(node)).collect();
         let here = |id: PortId| PortId { node: ids[id.node.0 as usize], ..id };
         cables.into_iter().for_each(|[one, other]| assembly.connect(here(one), here(other)));
         *self = assembly.finish();
-        self.origin = self.origin.or(other.origin.map(here));
+        self.origin = self.origin.or(origin.map(here));
     }
 }
 
@@ -57,18 +59,12 @@ impl Assembly {
     }
 }
 
-macro_rules! fill {
-    ($into:ident from $other:ident: $($field:ident)+) => {
-        $($into.$field = $into.$field.take().or($other.$field);)+
-    };
-}
-
 impl Node {
     fn fill(&mut self, other: Self) {
-        fill!(self from other: kind guid system_guid description alias vendor_id device_id);
-        fill!(self from other: port_count enhanced_port0 forwarding);
+        fill!(self from other: kind guid system_guid description alias vendor_id device_id
+            port_count enhanced_port0 forwarding; but ports);
         let is_adapter = self.kind.is_some() && !self.is_switch();
-        for mut port in other.ports {
+        for mut port in ports {
             // perfquery asks an adapter about any of its ports through one port's LID.
             if is_adapter && self.ports.iter().any(|known| known.lid == port.lid) {
                 port.lid.take_if(|lid| lid.is_assigned());
@@ -103,15 +99,22 @@ impl Port {
         }
         self.peer = peer;
         self.lid.take_if(|lid| !lid.is_assigned() && other.lid.is_some());
-        fill!(self from other: external_number guid lid lmc sm_lid capability_mask mtu max_mtu);
-        fill!(self from other: state physical_state enabled supported);
+        fill!(self from other: external_number guid lid lmc sm_lid capability_mask mtu max_mtu
+            state physical_state enabled supported;
+            but number peer counters width speed could_be_width could_be_speed);
+        // The number is the same, and cables are laid by `Assembly::connect`.
+        let _ = (number, peer);
         if self.state != Some(PortState::Down) {
-            fill!(self from other: width speed could_be_width could_be_speed);
+            self.width = self.width.or(width);
+            self.speed = self.speed.or(speed);
+            self.could_be_width = self.could_be_width.or(could_be_width);
+            self.could_be_speed = self.could_be_speed.or(could_be_speed);
         }
-        match (&mut self.counters, other.counters) {
+        match (&mut self.counters, counters) {
             (Some(known), Some(more)) => {
-                take_larger(&mut known.totals, &more.totals);
-                known.rise = known.rise.or(more.rise);
+                let PortCounters { totals, rise } = *more;
+                take_larger(&mut known.totals, &totals);
+                known.rise = known.rise.or(rise);
             }
             (known, more) => *known = known.take().or(more),
         }

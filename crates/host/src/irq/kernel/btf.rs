@@ -15,7 +15,9 @@ const ENUM: u32 = 6;
 const ALIASES: [u32; 5] = [8, 9, 10, 11, 18];
 
 /// Bounds every walk through the types, which a damaged file could make endless.
-const DEEPEST: usize = 16;
+const MAX_DEPTH: usize = 16;
+/// Members that one search may look at. Nameless structs that hold one another multiply them.
+const MAX_VISITS: usize = 100_000;
 
 pub struct Btf<'base> {
     base: Option<&'base Btf<'base>>,
@@ -83,14 +85,14 @@ impl<'base> Btf<'base> {
     pub fn field(&self, of: &str, path: &str) -> Option<Field> {
         let (mut inside, mut offset) = (self.named(STRUCT, of)?, 0);
         for name in path.split('.') {
-            let (further, member) = self.member(inside, name, DEEPEST)?;
+            let (further, member) = self.member(inside, name, MAX_DEPTH, &mut 0)?;
             (inside, offset) = (member, offset + further);
         }
-        Some(Field { offset, size: self.size(inside, DEEPEST)? })
+        Some(Field { offset, size: self.size(inside, MAX_DEPTH)? })
     }
 
     pub fn size_of(&self, name: &str) -> Option<u64> {
-        self.size(self.named(STRUCT, name)?, DEEPEST)
+        self.size(self.named(STRUCT, name)?, MAX_DEPTH)
     }
 
     pub fn constant(&self, of: &str, name: &str) -> Option<u64> {
@@ -126,22 +128,32 @@ impl<'base> Btf<'base> {
 
     fn without_aliases(&self, number: u32) -> Option<Type<'_>> {
         let aliased = |alias: &Type| self.numbered(alias.word(2)?);
-        let mut chain = std::iter::successors(self.numbered(number), aliased).take(DEEPEST);
+        let mut chain = std::iter::successors(self.numbered(number), aliased).take(MAX_DEPTH);
         chain.find(|each| each.kind().is_some_and(|kind| !ALIASES.contains(&kind)))
     }
 
     /// Looks into nameless structs and unions too. A bit field is not found.
-    fn member(&self, of: Type, name: &str, depth: usize) -> Option<(u64, Type<'_>)> {
+    fn member(
+        &self,
+        of: Type,
+        name: &str,
+        depth: usize,
+        visits: &mut usize,
+    ) -> Option<(u64, Type<'_>)> {
         matches!(of.kind()?, STRUCT | UNION).then_some(())?;
         let has_bit_fields = of.word(1)? >> 31 == 1;
         of.items(12).find_map(|member| {
+            *visits += 1;
+            if *visits > MAX_VISITS {
+                return None;
+            }
             let bits = member.word(2).filter(|bits| !has_bit_fields || bits >> 24 == 0)?;
             let (offset, inner) = (u64::from(bits / 8), self.without_aliases(member.word(1)?)?);
             if self.is_named(member, name) {
                 return Some((offset, inner));
             }
             (member.word(0)? == 0).then_some(())?;
-            let (further, found) = self.member(inner, name, depth.checked_sub(1)?)?;
+            let (further, found) = self.member(inner, name, depth.checked_sub(1)?, visits)?;
             Some((offset + further, found))
         })
     }
@@ -156,5 +168,24 @@ impl<'base> Btf<'base> {
             INT | STRUCT | UNION | ENUM => of.word(2).map(u64::from),
             _ => None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_in_a_struct_that_holds_itself_ends() {
+        let mut types = vec![1, STRUCT << 24 | 9, 4, 1, 1, 0];
+        types.extend([0, 1, 0].repeat(8));
+        let size = 4 * types.len() as u32;
+        let words = [0, 24, 0, size, size, 3].into_iter().chain(types);
+        let mut bytes: Vec<u8> = words.flat_map(u32::to_ne_bytes).chain(*b"\0s\0").collect();
+        bytes[..2].copy_from_slice(&MAGIC.to_ne_bytes());
+
+        let btf = Btf::parse(bytes, None).unwrap();
+        assert_eq!(btf.field("s", "s"), Some(Field { offset: 0, size: 4 }));
+        assert_eq!(btf.field("s", "missing"), None);
     }
 }

@@ -11,7 +11,7 @@ use super::btf::Field;
 const LOADED: u64 = 1;
 const SEGMENT_HEADER: u64 = 56;
 /// Above any struct that the walk reads.
-const LARGEST_READ: u64 = 64 << 10;
+const MAX_READ: u64 = 64 << 10;
 
 pub struct Memory {
     file: File,
@@ -67,7 +67,7 @@ impl Memory {
     pub fn copy(&self, address: u64, fields: &[Field]) -> Option<Copied> {
         let start = fields.iter().map(|field| field.offset).min()?;
         let end = fields.iter().map(|field| field.offset.saturating_add(field.size)).max()?;
-        (end - start <= LARGEST_READ).then_some(())?;
+        (end - start <= MAX_READ).then_some(())?;
         let (first, past) = (address.checked_add(start)?, address.checked_add(end)?);
         let (held, in_file) =
             self.segments.iter().find(|(held, _)| held.start <= first && past <= held.end)?;

@@ -12,7 +12,7 @@ use std::io;
 
 use model::qp::{Cq, CqSource, QueuePair};
 
-pub use btf::Field;
+pub use btf::{Btf, Field};
 pub use layout::{Driver, Layout};
 use memory::Memory;
 
