@@ -1,6 +1,7 @@
 //! The `ibscope` command: arguments and text, one file per command.
 
 mod commands;
+mod fabric_source;
 mod gather;
 mod output;
 mod output_file;

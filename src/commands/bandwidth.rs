@@ -5,10 +5,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use model::bandwidth::{Ceiling, PcieSetup, Wire, WireSetup};
 use model::pci::{PacketSize, PcieLink};
-use serde::Serialize;
+use schema::bandwidth::{Report, Waterfall};
 
 use crate::output::Output;
-use render::Waterfall;
 
 /// Work out the bandwidth of a machine that you describe
 #[derive(clap::Args)]
@@ -57,14 +56,6 @@ pub struct MessageSize {
     pub bytes: Option<u32>,
 }
 
-#[derive(Serialize)]
-struct Answer {
-    #[serde(flatten)]
-    ceiling: Ceiling,
-    #[serde(flatten)]
-    waterfall: Waterfall,
-}
-
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let size = Waterfall::size(self.size.bytes);
@@ -89,21 +80,20 @@ impl Args {
         ];
 
         let (pcie, link) = (pcie.map(|pcie| pcie.budget(size)), link.map(|link| link.budget(size)));
-        let answer = Answer {
-            ceiling: Ceiling {
-                pcie: pcie.as_ref().map(|pcie| pcie.write),
-                link: link.as_ref().map(|link| link.range),
-            },
-            waterfall: Waterfall {
-                message_bytes: self.size.bytes,
-                pcie,
-                links: link.into_iter().collect(),
-                assumed: assumed.into_iter().flatten().collect(),
-            },
+        let ceiling = Ceiling {
+            pcie: pcie.as_ref().map(|pcie| pcie.write),
+            link: link.as_ref().map(|link| link.range),
         };
-        self.output.show(&answer, |page| {
-            page.ceiling(answer.ceiling);
-            page.waterfall(&answer.waterfall);
+        let waterfall = Waterfall {
+            message_bytes: self.size.bytes,
+            pcie,
+            links: link.into_iter().collect(),
+            assumed: assumed.into_iter().flatten().collect(),
+        };
+        let report = Report { ceiling: ceiling.into(), waterfall };
+        self.output.show(&report, |page| {
+            page.ceiling(ceiling);
+            page.waterfall(&report.waterfall);
         })?;
         Ok(ExitCode::SUCCESS)
     }

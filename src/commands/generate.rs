@@ -1,4 +1,4 @@
-//! `generate`: man pages and shell completions, from the same definitions as `--help`.
+//! `generate`: man pages, shell completions and the JSON Schema, from the program's own definitions.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -22,6 +22,8 @@ pub enum Command {
         /// The shell that will read them
         shell: clap_complete::Shell,
     },
+    /// Print the JSON Schema of every command's --json and of the API
+    Schema,
 }
 
 impl Command {
@@ -36,6 +38,7 @@ impl Command {
                 clap_complete::generate(shell, &mut Cli::command(), "ibscope", &mut script);
                 print_bytes(&script)?;
             }
+            Self::Schema => print_bytes(format!("{:#}\n", schema::json_schema()).as_bytes())?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -38,7 +38,7 @@ pub enum Command {
     Console(console::Args),
     Top(top::Args),
     Explain(explain::Args),
-    /// Make man pages or shell completions
+    /// Make man pages, shell completions or the JSON Schema
     #[command(subcommand)]
     Generate(generate::Command),
 }

@@ -1,6 +1,8 @@
 //! The manual says what the program does.
 
 mod examples;
+mod json;
+mod layers;
 
 use std::fmt::Write;
 use std::process::Command;

@@ -58,7 +58,7 @@ fn equals_ibtracert(sim: &Ibsim) {
         let pair = Pair::find(&fabric, &from.to_string(), &to.to_string()).unwrap();
         let report =
             checks::fabric::path::PathReport::of(&fabric, &[], &pair.saved_trace().unwrap());
-        let mut reports = vec![serde_json::to_value(report).unwrap()];
+        let mut reports = vec![serde_json::to_value(report.json(false)).unwrap()];
         if n < PAIRS_LIVE || every_pair_live {
             reports.push(live(sim, &format!("path {from} {to} --json")).json());
         }

@@ -144,9 +144,3 @@ impl From<&AdapterSummary> for schema::check::AdapterSummary {
         Self { host, name, pci, model, pcie_link, shares_pcie_with, ports, ceiling: ceiling.into() }
     }
 }
-
-impl Serialize for AdapterSummary {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        schema::check::AdapterSummary::from(self).serialize(serializer)
-    }
-}

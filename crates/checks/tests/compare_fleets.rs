@@ -1,10 +1,11 @@
 //! `compare` on seeded fleets, where the cause is known.
 
 use fastrand::Rng;
-use ibscope_checks::compare::{Comparison, Profile, Verdict};
+use ibscope_checks::compare::{Comparison, Profile};
 use model::host::{HostPort, Iommu, Memlock, RdmaDevice};
 use model::pci::{Aspm, Generation, PacketSize, PciDevice, PcieLink};
 use model::{CpuSet, Gbps, Host, PortNum, PortState, Text};
+use schema::compare::Verdict;
 
 type Set = fn(&mut Host, usize);
 

@@ -6,43 +6,11 @@ use checks::FabricPort;
 use jiff::Timestamp;
 use model::fabric::{Change, Names, NodeId, PortId};
 use model::text::count;
-use model::{Counter, Fabric, Guid, PortNum};
+use model::{Counter, Fabric};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
+use schema::api::{Event, EventKind};
 
 use crate::view::Topology;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr, strum::EnumString)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum EventKind {
-    LinkDown,
-    LinkUp,
-    /// It went down and came back between two sweeps.
-    LinkBounced,
-    RateChanged,
-    LinkMoved,
-    NodeWent,
-    NodeCame,
-    NodeRenamed,
-    LidChanged,
-    FindingStarted,
-    FindingEnded,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Event {
-    /// The start of the sweep that noticed it.
-    pub at: Timestamp,
-    pub kind: EventKind,
-    /// The node or link, by the names that it had then.
-    pub subject: String,
-    pub summary: String,
-    pub guid: Option<Guid>,
-    pub port: Option<PortNum>,
-    pub peer_guid: Option<Guid>,
-    pub peer_port: Option<PortNum>,
-}
 
 /// Makes events about one topology.
 pub(crate) struct EventBuilder<'a> {

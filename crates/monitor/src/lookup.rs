@@ -61,7 +61,7 @@ impl View {
             named.as_ref().is_none_or(|named| link.ends().any(|end| named.contains(&end.id.node)))
         };
         let links = self.fabric().links().filter(is_named).filter_map(|link| {
-            let load = Load::of(self, &link);
+            let load = self.load(&link);
             // An empty socket is no link, unless something is wrong with it.
             let is_link = link.far.is_some() || link.rate().is_some() || load.health > Health::Ok;
             is_link.then(|| (sort.rank(&load), link.near.id))

@@ -10,7 +10,7 @@ use fabric::{DiscoverError, TraceError};
 use mad::Address;
 use model::fabric::PathTrace;
 use model::{Fabric, Lid};
-use serde::Serialize;
+use schema::api::Cost;
 
 use crate::{FabricTotals, Settings};
 
@@ -67,19 +67,6 @@ pub trait Source {
 
     /// Whether it sees whole links, and not one host's ends of them.
     fn sees_subnet(&self) -> bool;
-}
-
-/// What a sweep asked of the fabric.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Cost {
-    pub performance_mads: u64,
-    /// SMPs: the checks that nothing has changed, and any walk of the subnet.
-    pub discovery_mads: u64,
-    pub discovery_seconds: f64,
-    /// Walks of the whole subnet.
-    pub discoveries: u64,
-    pub lost_mads: u64,
-    pub cleared_ports: u64,
 }
 
 #[derive(Debug, thiserror::Error)]

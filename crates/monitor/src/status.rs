@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 use crate::{Cost, Rebuild};
 
@@ -12,7 +11,7 @@ const MISSED_SWEEPS: u32 = 3;
 /// Room for one long walk of the subnet, where sweeps are frequent.
 const MARGIN: Duration = Duration::from_secs(15);
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Status {
     pub simulated: bool,
     /// Whether this is `serve --local`.
@@ -38,7 +37,7 @@ pub struct Status {
     pub cost: Cost,
 }
 
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy)]
 pub struct LastSweep {
     pub at: Timestamp,
     /// From its first query until its results were saved, judged and served.
@@ -48,9 +47,7 @@ pub struct LastSweep {
     pub save_seconds: f64,
     pub ports: usize,
     pub silent_ports: usize,
-    #[serde(flatten)]
     pub cost: Cost,
-    #[serde(skip)]
     pub ended: Instant,
 }
 

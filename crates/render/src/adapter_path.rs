@@ -5,24 +5,18 @@ use checks::card::{Adapter, Card};
 use itertools::Itertools;
 use model::pci::{PciDevice, PcieLink};
 use model::{Gbps, Snapshot};
-use serde::Serialize;
 
 use crate::Waterfall;
 
-#[derive(Serialize)]
 pub struct AdapterPath<'a> {
     /// With its host's name, if there are several.
-    #[serde(skip)]
     pub title: String,
-    #[serde(flatten)]
     pub summary: AdapterSummary,
     /// From the adapter up to the root port.
     pub hops: Vec<HopSummary<'a>>,
-    #[serde(flatten)]
     pub waterfall: Waterfall,
 }
 
-#[derive(Serialize)]
 pub struct HopSummary<'a> {
     pub link: Option<PcieLink>,
     /// After encoding.

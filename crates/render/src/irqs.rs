@@ -1,8 +1,8 @@
 //! An IRQ's fields, short enough for a table.
 
-use model::CpuSet;
 use model::irq::Irq;
 use model::text::count;
+use model::{CpuSet, Snapshot};
 
 use crate::Table;
 
@@ -21,4 +21,12 @@ pub fn brief(cpus: &CpuSet) -> String {
     Some(cpus.to_string())
         .filter(|list| list.len() <= 14)
         .unwrap_or_else(|| count(cpus.len(), "CPU"))
+}
+
+/// `node07 mlx5_0`, where the host has to be named.
+pub fn on_host(snapshot: &Snapshot, host: Option<&str>, name: &str) -> String {
+    match host {
+        Some(host) if snapshot.hosts.len() > 1 => format!("{host} {name}"),
+        _ => name.to_owned(),
+    }
 }

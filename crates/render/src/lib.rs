@@ -11,4 +11,4 @@ mod page;
 mod waterfall;
 
 pub use page::{Page, Table, style};
-pub use waterfall::Waterfall;
+pub use schema::bandwidth::Waterfall;

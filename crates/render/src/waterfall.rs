@@ -1,27 +1,10 @@
 //! Where the bandwidth goes, from the signalling rate to what an application sees.
 
-use model::bandwidth::{Ceiling, LARGE_MESSAGE, PcieBudget, Range, Step, WireBudget};
-use serde::Serialize;
+use model::bandwidth::{Ceiling, PcieBudget, Range, Step};
+use schema::bandwidth::Waterfall;
 
 use super::words::{self, figures};
 use super::{Page, Table, style};
-
-#[derive(Serialize, PartialEq)]
-pub struct Waterfall {
-    /// `None` stands for large messages.
-    pub message_bytes: Option<u32>,
-    pub pcie: Option<PcieBudget>,
-    /// One for each active port.
-    pub links: Vec<WireBudget>,
-    /// What was not given, and the value taken for it.
-    pub assumed: Vec<String>,
-}
-
-impl Waterfall {
-    pub fn size(message_bytes: Option<u32>) -> u32 {
-        message_bytes.unwrap_or(LARGE_MESSAGE)
-    }
-}
 
 impl Page {
     /// The sentence that sums a waterfall up.

@@ -23,9 +23,12 @@ pub mod port;
 pub mod portstatus;
 pub mod qp;
 
+mod documents;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
+pub use documents::{Visitor, documents, json_schema};
 pub use finding::{Finding, Judgement, Severity};
 
 /// The version of all JSON. Fields are added, and never changed or removed.

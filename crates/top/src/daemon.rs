@@ -4,15 +4,15 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use serde::de::DeserializeOwned;
+use schema::api::{History, LinkDetail, Links, Status};
+use schema::finding::DaemonFindings;
+use schema::{FORMAT, Versioned};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use ureq::Agent;
 use ureq::http::Uri;
 
-use super::answers::{Findings, Link, Links, Status, Version};
-
 pub const USUAL_ADDRESS: &str = "127.0.0.1:9315";
 const USUAL_PORT: u16 = 9315;
-const FORMAT: u32 = 1;
 const MAX_LINKS: &str = "200";
 const LARGEST_ANSWER: u64 = 16 << 20;
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -54,12 +54,24 @@ pub struct Wanted {
 #[derive(Clone)]
 pub struct FabricReading {
     pub status: Status,
-    pub findings: Findings,
+    pub findings: DaemonFindings,
     pub busiest: Links,
     pub sickest: Links,
-    pub open: Option<Link>,
+    pub open: Option<OpenLink>,
     pub received: Instant,
     wanted: Wanted,
+}
+
+impl FabricReading {
+    pub fn swept_at(&self) -> Option<jiff::Timestamp> {
+        self.status.last_sweep.map(|sweep| sweep.at)
+    }
+}
+
+#[derive(Clone)]
+pub struct OpenLink {
+    pub detail: LinkDetail,
+    pub history: Option<History>,
 }
 
 pub struct Client {
@@ -78,12 +90,12 @@ impl Client {
     pub fn readings(
         self,
         interval: Duration,
-        wishes: Receiver<Wanted>,
+        requests: Receiver<Wanted>,
     ) -> impl Iterator<Item = Result<FabricReading>> {
         let (mut wanted, mut last, mut wait) = (Wanted::default(), None, Duration::ZERO);
         std::iter::from_fn(move || {
-            match wishes.recv_timeout(std::mem::replace(&mut wait, interval)) {
-                Ok(wish) => wanted = wishes.try_iter().last().unwrap_or(wish),
+            match requests.recv_timeout(std::mem::replace(&mut wait, interval)) {
+                Ok(request) => wanted = requests.try_iter().last().unwrap_or(request),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return None,
             }
@@ -97,7 +109,7 @@ impl Client {
     fn read(&self, wanted: &Wanted, last: Option<FabricReading>) -> Result<FabricReading> {
         let (status, received) = (self.get::<Status>("status", &[])?, Instant::now());
         let is_current = |last: &FabricReading| {
-            last.status.last_sweep == status.last_sweep && last.wanted == *wanted
+            last.swept_at() == status.last_sweep.map(|sweep| sweep.at) && last.wanted == *wanted
         };
         if let Some(last) = last.filter(is_current) {
             return Ok(FabricReading { status, received, ..last });
@@ -116,9 +128,9 @@ impl Client {
     }
 
     /// `None` if it has left the fabric.
-    fn link(&self, id: &str) -> Option<Link> {
-        let link = self.get("link", &[("port", id)]).ok()?;
-        Some(Link { history: self.get("history", &[("port", id)]).ok(), ..link })
+    fn link(&self, id: &str) -> Option<OpenLink> {
+        let detail = self.get("link", &[("port", id)]).ok()?;
+        Some(OpenLink { detail, history: self.get("history", &[("port", id)]).ok() })
     }
 
     fn get<T: DeserializeOwned>(&self, route: &str, query: &[(&str, &str)]) -> Result<T> {
@@ -133,7 +145,7 @@ impl Client {
             ureq::Error::StatusCode(code) => anyhow!("it answers with HTTP status {code}"),
             other => other.into(),
         })?;
-        let Version { format } =
+        let Versioned::<IgnoredAny> { format, .. } =
             serde_json::from_slice(&body).context("it is no ibscope daemon")?;
         ensure!(format == FORMAT, "it answers in format {format}, which needs a newer ibscope");
         serde_json::from_slice(&body).context("its answer is not understood")

@@ -4,7 +4,7 @@ use checks::Severity;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::style::{Color, Style, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 
@@ -43,8 +43,8 @@ pub fn screen(frame: &mut Frame, app: &mut App, readings: &Readings) {
     frame.render_widget(Line::from(vec!["ibscope top  ".bold(), readings.subject().into()]), title);
     frame.render_widget(verdict(readings).right_aligned(), title);
     frame.render_widget(tab_line(app.view), tabs);
-    let complaint = readings.complaint().unwrap_or_default();
-    frame.render_widget(Line::styled(complaint, colour(Severity::Warning)), notice);
+    let problem = readings.problem().unwrap_or_default();
+    frame.render_widget(Line::styled(problem, table::colour(Severity::Warning)), notice);
 
     let tab = &mut app.tabs[app.view as usize];
     match &mut app.mode {
@@ -60,17 +60,11 @@ pub fn screen(frame: &mut Frame, app: &mut App, readings: &Readings) {
     frame.render_widget(line, keys);
 }
 
-pub fn colour(severity: Severity) -> Style {
-    Style::new().fg(match severity {
-        Severity::Note => Color::Cyan,
-        Severity::Warning => Color::Yellow,
-        Severity::Error => Color::Red,
-    })
-}
-
 fn verdict(readings: &Readings) -> Line<'static> {
     match readings.verdict() {
-        Some((worst, tally)) => Line::from(Span::styled(format!(" {tally}"), colour(worst).bold())),
+        Some((worst, counts)) => {
+            Line::from(Span::styled(format!(" {counts}"), table::colour(worst).bold()))
+        }
         None => Line::default(),
     }
 }

@@ -1,6 +1,5 @@
 //! `top`: threads read the host, the daemon and the keyboard, and one loop draws what they send.
 
-mod answers;
 mod app;
 mod daemon;
 mod demo;
@@ -77,10 +76,10 @@ impl Options {
             forward(watch::readings(root, self.interval).map(Box::new).map(Message::Host), &sender);
             self.daemon
         };
-        let (wishes, heard) = mpsc::channel();
+        let (requests, received) = mpsc::channel();
         if let Some(client) = address.clone().map(Client::new) {
             forward(
-                client.readings(self.interval, heard).map(Box::new).map(Message::Fabric),
+                client.readings(self.interval, received).map(Box::new).map(Message::Fabric),
                 &sender,
             );
         }
@@ -92,7 +91,7 @@ impl Options {
 
         let view = self.view.unwrap_or(if has_adapter { View::Ports } else { View::Sickest });
         let readings = Readings::new(address, self.demo);
-        Top { screen, app: App::new(view), readings, wishes, wanted: Wanted::default() }
+        Top { screen, app: App::new(view), readings, requests, wanted: Wanted::default() }
             .run(&messages)
     }
 }
@@ -106,7 +105,7 @@ struct Top {
     screen: Screen,
     app: App,
     readings: Readings,
-    wishes: Sender<Wanted>,
+    requests: Sender<Wanted>,
     wanted: Wanted,
 }
 
@@ -126,7 +125,7 @@ impl Top {
                     None => {}
                 }
             }
-            self.tell_wishes();
+            self.send_wanted();
         }
     }
 
@@ -161,7 +160,7 @@ impl Top {
         }
     }
 
-    fn tell_wishes(&mut self) {
+    fn send_wanted(&mut self) {
         let App { tabs, view, mode, .. } = &self.app;
         let nodes = |view: View| nodes_of(&tabs[view as usize].filter).to_owned();
         let is_open = view.is_of_links() && matches!(mode, Mode::Open(_));
@@ -170,7 +169,7 @@ impl Top {
         if wanted != self.wanted {
             self.wanted = wanted.clone();
             // With no daemon, nobody listens.
-            let _ = self.wishes.send(wanted);
+            let _ = self.requests.send(wanted);
         }
     }
 }

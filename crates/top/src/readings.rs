@@ -36,13 +36,13 @@ impl Readings {
     pub fn take_fabric(&mut self, reading: anyhow::Result<FabricReading>) -> bool {
         self.failure = reading.as_ref().err().map(|error| printable(&error.to_string()).into());
         let Ok(reading) = reading else { return false };
-        let sweep = reading.status.last_sweep.clone();
-        self.fabric.replace(reading).is_none_or(|last| last.status.last_sweep != sweep)
+        let sweep = reading.swept_at();
+        self.fabric.replace(reading).is_none_or(|last| last.swept_at() != sweep)
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         let of_fabric = self.fabric.iter().flat_map(|fabric| &fabric.findings.findings);
-        self.host_findings.iter().chain(of_fabric)
+        self.host_findings.iter().chain(of_fabric.map(|it| &it.finding))
     }
 
     /// `node07, fabric from head1:9315`.
@@ -62,17 +62,17 @@ impl Readings {
         host.into_iter().chain(fabric).join(", ")
     }
 
-    /// The worst severity above a note, and a tally such as `1 error, 2 warnings`.
+    /// The worst severity above a note, and counts such as `1 error, 2 warnings`.
     pub fn verdict(&self) -> Option<(Severity, String)> {
         let causes = self.findings().filter(|it| it.caused_by.is_none());
         let alarms = causes.map(|it| it.severity).filter(|it| *it > Severity::Note);
-        let tally = alarms.sorted().rev().dedup_with_count().collect_vec();
-        let mut words = tally.iter().map(|(many, severity)| count(*many, &severity.to_string()));
-        Some((tally.first()?.1, words.join(", ")))
+        let counts = alarms.sorted().rev().dedup_with_count().collect_vec();
+        let mut words = counts.iter().map(|(many, severity)| count(*many, &severity.to_string()));
+        Some((counts.first()?.1, words.join(", ")))
     }
 
     /// Why what is shown of the fabric is not current.
-    pub fn complaint(&self) -> Option<String> {
+    pub fn problem(&self) -> Option<String> {
         match (&self.failure, &self.fabric) {
             (Some(why), None) => Some(format!("Cannot read the daemon: {why}. Trying again.")),
             (Some(why), Some(last)) => {

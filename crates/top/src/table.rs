@@ -1,14 +1,14 @@
 //! A sheet's rows in columns that fit the terminal.
 
+use checks::Severity;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Rect};
-use ratatui::style::{Style, Stylize};
+use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{self, Table};
 use textwrap::core::display_width;
 
 use super::app::Tab;
-use super::draw::colour;
 use super::sheet::{Cell, Column, Kind, Row};
 
 /// `100%`.
@@ -121,4 +121,12 @@ mod tests {
         assert_eq!(shortened("计算节点计算节点:1", 9), "计算节…:1");
         assert_eq!(shortened("leaf1:6", 7), "leaf1:6");
     }
+}
+
+pub fn colour(severity: Severity) -> Style {
+    Style::new().fg(match severity {
+        Severity::Note => Color::Cyan,
+        Severity::Warning => Color::Yellow,
+        Severity::Error => Color::Red,
+    })
 }

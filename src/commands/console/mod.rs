@@ -105,6 +105,6 @@ fn port_status(kind: Option<NodeKind>, daemon: &Handle, out: &mut dyn Write) -> 
     // The counters are judged too, though not here.
     ports.judgement.not_checked.clear();
     let mut page = Page::default();
-    super::fabric::portstatus::render(&mut page, &ports, status.simulated);
+    report::portstatus::write(&mut page, &ports, status.simulated);
     Ok(write!(out, "{}", anstream::adapter::strip_str(page.as_str()))?)
 }

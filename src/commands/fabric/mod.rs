@@ -1,14 +1,13 @@
 //! `fabric`: the subnet, once.
 
 pub mod change;
-pub mod counters;
-pub mod portstatus;
-pub mod view;
 
+mod counters;
 mod diff;
 mod discover;
 mod enforce;
 mod links;
+mod portstatus;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -17,11 +16,8 @@ use anyhow::{Context, Result, ensure};
 use import::fabric::opensm_conf::{self, OpensmConf};
 use mad::MKey;
 use model::fabric::LinkPolicy;
-use model::{Fabric, Snapshot};
 
-use crate::source::{Source, name_of, read_bytes};
-use crate::subnet::Access;
-use fabric::Depth;
+use crate::source::{name_of, read_bytes};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -46,26 +42,6 @@ impl Command {
             Self::Undo(args) => args.run(),
         }
     }
-}
-
-/// The fabric in the files or the demo, or else the live one, with its nodes named; and whether it
-/// is simulated, as a file saved from the demo is too.
-pub fn read_labelled(source: &Source, access: &Access, depth: Depth) -> Result<(Fabric, bool)> {
-    let live = || Ok(Snapshot { fabric: Some(access.read(depth)?), ..Snapshot::default() });
-    let Snapshot { fabric, simulated, .. } = source.read(live)?;
-    let mut fabric = fabric.context(
-        "this input is about a host, not a fabric. Give it to `ibscope check`, or give this \
-         command the output of ibnetdiscover, iblinkinfo or `ibscope snapshot --fabric`.",
-    )?;
-    access.name_nodes(&mut fabric)?;
-    Ok((fabric, simulated))
-}
-
-/// Applies the node name map in `file`.
-pub fn name_nodes(file: &Path, fabric: &mut Fabric) -> Result<()> {
-    let map = import::fabric::name_map::read(&read_bytes(file)?).with_context(|| name_of(file))?;
-    map.apply(fabric);
-    Ok(())
 }
 
 pub fn read_opensm_conf(file: &Path) -> Result<OpensmConf> {

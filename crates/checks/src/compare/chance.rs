@@ -1,13 +1,6 @@
 //! Fisher's exact test: how often chance alone would put so many slow hosts among the chosen.
 
-use serde::Serialize;
-
-/// How many hosts of a group have a value, among those where it is known.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub struct Share {
-    pub with: usize,
-    pub of: usize,
-}
+use schema::compare::Share;
 
 pub(super) struct Chance {
     ln_factorials: Vec<f64>,

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::chance::Share;
+use super::Share;
 use super::parameter::PARAMETERS;
 use super::profile::Profile;
 

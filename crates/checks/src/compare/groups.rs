@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::chance::{Chance, Share};
+use super::Share;
+use super::chance::Chance;
 use super::condition::{Condition, Fleet};
 use super::profile::Profile;
 use super::{Comparison, Difference, Verdict};
@@ -117,7 +118,7 @@ impl Search<'_> {
             slow: Some(shares[0]),
             fast: Some(shares[1]),
             p_value: Some(ln_p.min(0.0).exp()),
-            ..Difference::between(&condition.parameters, &good, &bad)
+            ..super::difference::between(&condition.parameters, &good, &bad)
         }
     }
 }

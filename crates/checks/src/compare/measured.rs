@@ -2,19 +2,12 @@
 
 use itertools::Itertools;
 use model::Gbps;
-use serde::Serialize;
+use schema::compare::Split;
 
 use super::profile::Profile;
 
 /// The slow must average less than this share of the fast; results scatter by a few per cent.
 const SLOW_SHARE: f64 = 0.9;
-
-/// Where the results part.
-#[derive(Debug, Clone, Copy, Serialize)]
-pub struct Split {
-    pub slow_up_to_gbps: Gbps,
-    pub fast_from_gbps: Gbps,
-}
 
 /// Each host's result in the kind of test that most have run.
 pub(super) fn results(hosts: &[Profile]) -> Vec<Option<Gbps>> {

@@ -15,35 +15,16 @@ use std::cmp::Reverse;
 use itertools::{Either, Itertools};
 use model::Gap;
 use model::text::listed;
-use serde::Serialize;
+use schema::compare::{Difference, Share, Split, Verdict};
 
-pub use chance::Share;
-pub use difference::Difference;
 pub(crate) use findings::RULES;
-pub use measured::Split;
 pub use parameter::PARAMETERS;
 pub use profile::{Profile, place_in};
 
 use crate::Judgement;
 use parameter::LEAF_SWITCH;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    /// Two hosts, and all that differs between them.
-    Pair,
-    /// Two groups, and what separates them beyond chance.
-    Separated,
-    /// Too few hosts to rule out chance; what separates them wholly is listed all the same.
-    TooFew,
-    NothingSeparates,
-    /// Only slow hosts, and what they all have.
-    Shared,
-    /// No groups: the values that few hosts have.
-    Outliers,
-}
-
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Comparison {
     pub verdict: Verdict,
     pub good_hosts: Vec<String>,
@@ -54,7 +35,6 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// Where nothing separates the groups, what comes nearest.
     pub closest: Option<Difference>,
-    #[serde(flatten)]
     pub judgement: Judgement,
 }
 
@@ -109,9 +89,9 @@ impl Comparison {
     fn pair(good: &Profile, bad: &Profile) -> Self {
         let differs = |p: &usize| good.value(*p).zip(bad.value(*p)).is_some_and(|(a, b)| a != b);
         let found =
-            parameters().filter(differs).map(|p| Difference::between(&[p], &[good], &[bad]));
+            parameters().filter(differs).map(|p| difference::between(&[p], &[good], &[bad]));
         let [good, bad] = [good, bad].map(std::slice::from_ref);
-        let differences = found.sorted_by_key(Difference::weight).collect();
+        let differences = found.sorted_by_key(difference::weight).collect();
         Self { differences, ..Self::new(Verdict::Pair, good, bad) }
     }
 
@@ -120,7 +100,7 @@ impl Comparison {
             let [hosts] = &by_value(bad, parameter)[..] else { return None };
             let slow = Some(Share { with: hosts.len(), of: hosts.len() });
             let is_shared = hosts.len() * 2 > bad.len();
-            is_shared.then(|| Difference { slow, ..Difference::between(&[parameter], &[], hosts) })
+            is_shared.then(|| Difference { slow, ..difference::between(&[parameter], &[], hosts) })
         });
         Self { differences: shared.collect(), ..Self::new(Verdict::Shared, &[], bad) }
     }
@@ -130,15 +110,16 @@ impl Comparison {
         let odd = parameters().filter(|p| *p != LEAF_SWITCH).flat_map(|parameter| {
             let mut groups = by_value(hosts, parameter).into_iter();
             let usual = groups.next().unwrap_or_default();
-            groups.map(move |few| match Difference::between(&[parameter], &usual[..1], &few) {
+            groups.map(move |few| match difference::between(&[parameter], &usual[..1], &few) {
                 // So many hosts with the better value are no exception: the others lack it.
                 odd if odd.good_is_slower && few.len() * 4 >= usual.len() => {
-                    Difference::between(&[parameter], &few, &usual)
+                    difference::between(&[parameter], &few, &usual)
                 }
                 odd => odd,
             })
         });
-        let differences = odd.sorted_by_key(|odd| (odd.weight(), odd.hosts.len())).collect_vec();
+        let differences =
+            odd.sorted_by_key(|odd| (difference::weight(odd), odd.hosts.len())).collect_vec();
         let odd: std::collections::HashSet<_> = differences.iter().flat_map(|d| &d.hosts).collect();
         let names = hosts.iter().map(|host| host.name.clone());
         let (bad_hosts, good_hosts) = names.partition(|name| odd.contains(name));

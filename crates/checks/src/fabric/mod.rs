@@ -26,7 +26,7 @@ use rates_in_use::RatesInUse;
 pub use changes::judge_changes;
 pub use counters::{is_quiet, judge_errors, judge_waiting, share_of_time_waiting};
 pub use gaps::not_checked;
-pub use port_status::{Issue, IssuePort, PortStatus, Totals};
+pub use port_status::{PortStatus, issue_heading};
 pub use stuck::judge_stuck;
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {

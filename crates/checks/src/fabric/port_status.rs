@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use model::fabric::{End, Node, NodeKind};
-use model::{Guid, LinkSpeed, LinkWidth, PhysicalState, PortNum, PortState};
-use serde::Serialize;
+use model::{PhysicalState, PortState};
+use schema::portstatus::{Issue, IssuePort, PortTotals};
 
 use super::dimension::{SPEED_REDUCED, SPEED_UNENABLED, WIDTH_REDUCED, WIDTH_UNENABLED};
 use super::rates::HELD_BACK;
@@ -23,59 +23,32 @@ const HEADINGS: [(&Rule, &str); 8] = [
     (&states::NOT_ACTIVE, "up but not active"),
 ];
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct PortStatus {
     /// The kind of node whose ports are counted; `None` for all.
     pub kind: Option<NodeKind>,
-    pub totals: Totals,
+    pub totals: PortTotals,
     pub issues: Vec<Issue>,
-    #[serde(flatten)]
     pub judgement: Judgement,
 }
 
-/// Ports are counted, so a cable counts twice. A port that is down has no width or speed.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Totals {
-    pub nodes: usize,
-    pub ports: usize,
-    pub states: BTreeMap<PortState, usize>,
-    pub unknown_state: usize,
-    pub widths: BTreeMap<LinkWidth, usize>,
-    pub unknown_width: usize,
-    pub speeds: BTreeMap<LinkSpeed, usize>,
-    pub unknown_speed: usize,
-}
-
-/// The ports that break one rule.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Issue {
-    pub id: &'static str,
-    /// What follows the number of ports, as in "2 with reduced width".
-    #[serde(skip)]
-    pub heading: &'static str,
-    pub ports: Vec<IssuePort>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct IssuePort {
-    pub guid: Option<Guid>,
-    pub port: PortNum,
-    pub name: String,
+/// What follows the number of an issue's ports, as in "2 with reduced width".
+pub fn issue_heading(id: &str) -> &str {
+    HEADINGS.iter().find(|(rule, _)| rule.id == id).map_or(id, |(_, heading)| heading)
 }
 
 impl Review<'_> {
     pub fn port_status(&self, kind: Option<NodeKind>) -> PortStatus {
         let is_wanted = |node: &Node| kind.is_none() || node.kind == kind;
         let nodes = self.fabric.nodes.iter().filter(|node| is_wanted(node)).count();
-        let mut totals = Totals { nodes, ..Totals::default() };
+        let mut totals = PortTotals { nodes, ..PortTotals::default() };
         for link in self.fabric.links() {
             let ends = link.ends().filter(|end| end.is_socket() && is_wanted(end.node));
             let other = |end: End| link.ends().find(|other| other.id != end.id);
-            ends.for_each(|end| totals.add(end, other(end)));
+            ends.for_each(|end| add_port(&mut totals, end, other(end)));
         }
-        let issues = HEADINGS.iter().map(|(rule, heading)| Issue {
-            id: rule.id,
-            heading,
+        let issues = HEADINGS.iter().map(|(rule, _)| Issue {
+            id: rule.id.into(),
             ports: self.ports_that_break(rule, is_wanted),
         });
         PortStatus {
@@ -105,22 +78,20 @@ impl Review<'_> {
     }
 }
 
-impl Totals {
-    /// An excerpt may give a cable's rate at its other end only.
-    fn add(&mut self, end: End, other: Option<End>) {
-        let (port, other) = (end.port, other.map(|other| other.port));
-        self.ports += 1;
-        tally(port.state, &mut self.states, &mut self.unknown_state);
-        let is_up = match port.state {
-            Some(state) => state != PortState::Down,
-            None => other.is_some() || port.physical_state == Some(PhysicalState::LinkUp),
-        };
-        if is_up {
-            let width = port.width.or_else(|| other?.width);
-            tally(width, &mut self.widths, &mut self.unknown_width);
-            let speed = port.speed.or_else(|| other?.speed);
-            tally(speed, &mut self.speeds, &mut self.unknown_speed);
-        }
+/// An excerpt may give a cable's rate at its other end only.
+fn add_port(totals: &mut PortTotals, end: End, other: Option<End>) {
+    let (port, other) = (end.port, other.map(|other| other.port));
+    totals.ports += 1;
+    tally(port.state, &mut totals.states, &mut totals.unknown_state);
+    let is_up = match port.state {
+        Some(state) => state != PortState::Down,
+        None => other.is_some() || port.physical_state == Some(PhysicalState::LinkUp),
+    };
+    if is_up {
+        let width = port.width.or_else(|| other?.width);
+        tally(width, &mut totals.widths, &mut totals.unknown_width);
+        let speed = port.speed.or_else(|| other?.speed);
+        tally(speed, &mut totals.speeds, &mut totals.unknown_speed);
     }
 }
 

@@ -39,9 +39,9 @@ impl Screen {
 
 pub fn around(daemon: &Handle, asked: &Asked, show: impl FnOnce(&PageState) -> Screen) -> Response {
     let (view, status) = (daemon.view(), daemon.status());
-    let sight = PageState { daemon, view: &view, names: Names::of(view.fabric()), status: &status };
+    let state = PageState { daemon, view: &view, names: Names::of(view.fabric()), status: &status };
     let screen = match view.at {
-        Some(_) => show(&sight),
+        Some(_) => show(&state),
         None => Screen::new("Starting", html! { h1 { "Waiting for the first sweep." } }),
     };
     let sweep_time = view.settings.perfmgr.sweep_time;

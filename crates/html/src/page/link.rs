@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use model::fabric::{End, Masks};
 use model::text::{bytes, grouped};
 use model::{Counter, Counters};
-use monitor::{About, Activity, Load, link_id, ordered_ends};
+use monitor::{About, link_id, ordered_ends};
 
 use super::parts::{ago, percent, rate};
 use super::{Asked, PageState, Screen};
@@ -19,19 +19,19 @@ const CHARTS: [(&str, &str); 3] = [
 ];
 const MAX_BURSTS: usize = 10;
 
-pub fn show(sight: &PageState, asked: &Asked) -> Screen {
-    let link = match sight.view.find_port(&asked.port) {
-        Ok(id) => sight.view.fabric().link(id),
+pub fn show(state: &PageState, asked: &Asked) -> Screen {
+    let link = match state.view.find_port(&asked.port) {
+        Ok(id) => state.view.fabric().link(id),
         Err(error) => return Screen::not_found(error),
     };
-    let (name, ends) = (sight.names.link(link.near.id), ordered_ends(&link).collect_vec());
+    let (name, ends) = (state.names.link(link.near.id), ordered_ends(&link).collect_vec());
     let content = html! {
         h1 { (name) }
         p {
-            (sight.health(link.ends())) " · " (rate(&link))
-            @if link.rate().is_some() { " · " (percent(Load::of(sight.view, &link).used)) " used" }
+            (state.health(link.ends())) " · " (rate(&link))
+            @if link.rate().is_some() { " · " (percent(state.view.load(&link).used)) " used" }
         }
-        (sight.findings(sight.view.findings_of(link.ends())))
+        (state.findings(state.view.findings_of(link.ends())))
         div.beside {
             @if let Some(id) = link_id(&link) {
                 section #history .card data-history={ "api/v1/history?port=" (id) } {
@@ -41,27 +41,27 @@ pub fn show(sight: &PageState, asked: &Asked) -> Screen {
                     }
                 }
             }
-            section.card { (sides(sight, &ends)) }
+            section.card { (sides(state, &ends)) }
         }
-        (bursts(sight, &ends))
+        (bursts(state, &ends))
         // The switch's end stays while hosts are moved and replaced.
-        @if let Some(port) = fabric_port(link.switch_end()) { (sight.events(About::Port(port))) }
+        @if let Some(port) = fabric_port(link.switch_end()) { (state.events(About::Port(port))) }
     };
     Screen::new(name, content)
 }
 
-fn sides(sight: &PageState, ends: &[End]) -> Markup {
+fn sides(state: &PageState, ends: &[End]) -> Markup {
     let row = |label: &str, value: &dyn Fn(End) -> Option<String>| {
         html! { tr { th scope="row" { (label) } @for end in ends { td { (Table::cell(value(*end))) } } } }
     };
-    let totals = |end: End| sight.view.totals_of(end).map(|port_totals| port_totals.totals);
+    let totals = |end: End| state.view.totals_of(end).map(|port_totals| port_totals.totals);
     let is_counted =
         |counter| ends.iter().any(|end| totals(*end).and_then(|t| t.get(counter)) > Some(0));
     let counted = Counter::errors() | Counter::XmitWait | Counter::XmitData | Counter::RcvData;
-    let activity = |end: End| Activity::of(sight.view, end);
+    let activity = |end: End| state.view.activity(end);
     html! {
         table.sides {
-            thead { tr { td {} @for end in ends { th { (sight.node(end.id.node)) ":" (end.id.port) } } } }
+            thead { tr { td {} @for end in ends { th { (state.node(end.id.node)) ":" (end.id.port) } } } }
             (row("State", &|end| Some(format!("{}, {}", end.port.state?, end.port.physical_state?))))
             (row("LID", &|end| Some(end.node.lid(end.id.port)?.to_string())))
             (row("Runs at", &|end| Some(end.port.rate()?.to_string())))
@@ -95,8 +95,8 @@ fn total(totals: &Counters, counter: Counter) -> Option<String> {
 }
 
 /// When each counter began to rise, which outlasts the charts' history.
-fn bursts(sight: &PageState, ends: &[End]) -> Markup {
-    let of_end = |end: &End| Some((end.id, sight.daemon.bursts(fabric_port(*end)?).ok()?));
+fn bursts(state: &PageState, ends: &[End]) -> Markup {
+    let of_end = |end: &End| Some((end.id, state.daemon.bursts(fabric_port(*end)?).ok()?));
     let all =
         ends.iter().filter_map(of_end).flat_map(|(id, all)| all.into_iter().map(move |b| (id, b)));
     let latest = all.k_largest_by_key(MAX_BURSTS, |(_, burst)| burst.last_at).collect_vec();
@@ -108,7 +108,7 @@ fn bursts(sight: &PageState, ends: &[End]) -> Markup {
                 @for (port, burst) in latest {
                     @let counter = Counter::all().iter().find(|known| known.key() == burst.counter);
                     tr {
-                        td { (sight.names.port(port)) }
+                        td { (state.names.port(port)) }
                         td { (counter.map_or(&*burst.counter, |counter| counter.name())) }
                         td { (ago(burst.first_at)) }
                         td { (ago(burst.last_at)) }

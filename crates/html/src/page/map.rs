@@ -31,12 +31,12 @@ const CHOICES: [(Sort, &Scale, &str, &str); 3] = [
     (Sort::Waiting, &WAITING, "Waiting", "The links that wait most"),
 ];
 
-pub fn show(sight: &PageState, asked: &Asked) -> Screen {
+pub fn show(state: &PageState, asked: &Asked) -> Screen {
     let chosen = CHOICES.into_iter().find(|(_, scale, ..)| scale.name == asked.by);
     let (sort, scale, _, heading) = chosen.unwrap_or(CHOICES[0]);
-    let (_, mut links) = sight.view.ranked_links(sort, "", LISTED);
+    let (_, mut links) = state.view.ranked_links(sort, "", LISTED);
     links.retain(|link| {
-        let Load { health, used, waiting, errors, .. } = Load::of(sight.view, link);
+        let Load { health, used, waiting, errors, .. } = state.view.load(link);
         match sort {
             Sort::Sickest => health > Health::Ok || errors > Some(0),
             Sort::Busiest => used > Some(0.0),
@@ -44,7 +44,7 @@ pub fn show(sight: &PageState, asked: &Asked) -> Screen {
         }
     });
     let is_listed = !links.is_empty();
-    let rows = links.into_iter().map(|link| (html! { td { (sight.link(&link)) } }, link));
+    let rows = links.into_iter().map(|link| (html! { td { (state.link(&link)) } }, link));
     let content = html! {
         div.title {
             h1 { "Map" }
@@ -54,17 +54,17 @@ pub fn show(sight: &PageState, asked: &Asked) -> Screen {
                 }
             }
         }
-        (draw(sight.view.fabric(), &Live { sight, sort, scale }))
+        (draw(state.view.fabric(), &Live { state, sort, scale }))
         @if is_listed {
             h2 { (heading) }
-            (sight.link_table(&["Link"], rows))
+            (state.link_table(&["Link"], rows))
         }
     };
     Screen::new("Map", content)
 }
 
 struct Live<'a> {
-    sight: &'a PageState<'a>,
+    state: &'a PageState<'a>,
     sort: Sort,
     scale: &'static Scale,
 }
@@ -75,9 +75,9 @@ impl Lens for Live<'_> {
     }
 
     fn grade(&self, link: &Link) -> (Grade, u64) {
-        let load = || Load::of(self.sight.view, link);
+        let load = || self.state.view.load(link);
         let (share, from) = match self.sort {
-            Sort::Sickest => return (self.sight.view.worst(link.ends()).into(), 0),
+            Sort::Sickest => return (self.state.view.worst(link.ends()).into(), 0),
             Sort::Busiest => (load().used, USE_FROM),
             Sort::Waiting => (load().waiting, WAITING_FROM),
         };
@@ -86,8 +86,8 @@ impl Lens for Live<'_> {
     }
 
     fn describe(&self, link: &Link) -> String {
-        let load = Load::of(self.sight.view, link);
-        let health = HEALTH.meaning(self.sight.view.worst(link.ends()).into());
+        let load = self.state.view.load(link);
+        let health = HEALTH.meaning(self.state.view.worst(link.ends()).into());
         let (used, waiting) = (percent(load.used), percent(load.waiting));
         format!("{health}, {}, {used} used, {waiting} waiting", rate(link))
     }
@@ -97,6 +97,6 @@ impl Lens for Live<'_> {
     }
 
     fn address_of_node(&self, node: NodeId) -> Option<String> {
-        self.sight.node_address(node)
+        self.state.node_address(node)
     }
 }

@@ -63,6 +63,6 @@ pub fn router(daemon: Handle) -> Router {
 
 fn view(show: fn(&PageState, &Asked) -> Screen) -> MethodRouter<Handle> {
     get(move |State(daemon): State<Handle>, Query(asked): Query<Asked>| {
-        in_turn(move || frame::around(&daemon, &asked, |sight| show(sight, &asked)))
+        in_turn(move || frame::around(&daemon, &asked, |state| show(state, &asked)))
     })
 }

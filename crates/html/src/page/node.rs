@@ -11,8 +11,8 @@ use render::Table;
 
 const MAX_FOUND: usize = 100;
 
-pub fn search(sight: &PageState, asked: &Asked) -> Screen {
-    let (found, fabric) = (sight.view.search(&asked.q), sight.view.fabric());
+pub fn search(state: &PageState, asked: &Asked) -> Screen {
+    let (found, fabric) = (state.view.search(&asked.q), state.view.fabric());
     let content = html! {
         h1 { (count(found.len(), "node")) @if !asked.q.trim().is_empty() { " for “" (asked.q) "”" } }
         @if found.is_empty() {
@@ -23,8 +23,8 @@ pub fn search(sight: &PageState, asked: &Asked) -> Screen {
                 @for id in found.iter().take(MAX_FOUND) {
                     @let node = &fabric[*id];
                     tr {
-                        td { (sight.node(*id)) }
-                        td { (sight.health(ends_of(fabric, *id))) }
+                        td { (state.node(*id)) }
+                        td { (state.health(ends_of(fabric, *id))) }
                         td { (kind(node)) }
                         td { (Table::cell(node.any_lid())) }
                         td { code { (Table::cell(node.guid)) } }
@@ -37,18 +37,18 @@ pub fn search(sight: &PageState, asked: &Asked) -> Screen {
     Screen::new("Search", content)
 }
 
-pub fn show(sight: &PageState, asked: &Asked) -> Screen {
-    let id = match sight.view.find_node(&asked.node) {
+pub fn show(state: &PageState, asked: &Asked) -> Screen {
+    let id = match state.view.find_node(&asked.node) {
         Ok(id) => id,
         Err(error) => return Screen::not_found(error),
     };
-    let fabric = sight.view.fabric();
+    let fabric = state.view.fabric();
     let (node, ends) = (&fabric[id], ends_of(fabric, id));
     let rows = ends.clone().filter(|end| end.is_socket()).map(|end| {
         let link = fabric.link(end.id);
         let cells = html! {
             td { a href=[link_address(&link)] { "Port " (end.id.port) } }
-            td { @if let Some(peer) = end.port.peer { (sight.node(peer.node)) ":" (peer.port) } }
+            td { @if let Some(peer) = end.port.peer { (state.node(peer.node)) ":" (peer.port) } }
         };
         (cells, link)
     });
@@ -58,10 +58,10 @@ pub fn show(sight: &PageState, asked: &Asked) -> Screen {
     let content = html! {
         h1 { (node.name()) }
         (identity(node))
-        (sight.link_table(&["Link", "Leads to"], rows))
-        (sight.findings(sight.view.findings_of(ends)))
-        @if !node.is_switch() && !sight.status.local { (path::form(&start, "")) }
-        @if let Some(guid) = node.guid { (sight.events(About::Node(guid))) }
+        (state.link_table(&["Link", "Leads to"], rows))
+        (state.findings(state.view.findings_of(ends)))
+        @if !node.is_switch() && !state.status.local { (path::form(&start, "")) }
+        @if let Some(guid) = node.guid { (state.events(About::Node(guid))) }
     };
     Screen::new(node.name(), content)
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use model::fabric::{End, Link, Names, NodeId};
 use model::text::grouped;
-use monitor::{About, Handle, Health, Load, Status, View, link_id};
+use monitor::{About, Handle, Health, Status, View, link_id};
 
 use crate::{Grade, HEALTH, findings};
 use render::Table;
@@ -77,7 +77,7 @@ impl PageState<'_> {
                     @for heading in ["Use", "Waiting", "Errors"] { th.number { (heading) } }
                 } }
                 @for (cells, link) in rows {
-                    @let load = Load::of(self.view, &link);
+                    @let load = self.view.load(&link);
                     tr {
                         (cells)
                         td { @if link.rate().is_some() || load.health > Health::Ok { (self.health(link.ends())) } }

@@ -1,12 +1,13 @@
-//! The way between two hosts.
+//! The path between two hosts.
 
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
-use checks::fabric::path::{Direction, Hop, PathReport, Place};
+use checks::fabric::path::PathReport;
 use maud::{Markup, html};
 use monitor::http::in_turn;
 use monitor::{Handle, PathError};
+use schema::path::{Direction, Hop, Place};
 
 use super::parts::{link_address, sentence};
 use super::{Asked, PageState, Screen, frame};
@@ -18,21 +19,21 @@ pub async fn show(State(daemon): State<Handle>, Query(asked): Query<Asked>) -> R
         ("", _) | (_, "") => None,
         (from, to) => Some(daemon.path(from, to).await),
     };
-    let screen = move |sight: &PageState, asked: &Asked| {
+    let screen = move |state: &PageState, asked: &Asked| {
         let content = html! {
             h1 { "Between two hosts" }
             (form(&asked.from, &asked.to))
             @match &traced {
                 None => p.quiet { "Give each as a name or a part of one, a GUID or a LID." },
                 Some(Err(error)) => p.alert role="alert" { (sentence(error)) },
-                Some(Ok(path)) => (ways(sight, path)),
+                Some(Ok(path)) => (both_directions(state, path)),
             }
         };
-        let is_rationed = matches!(traced, Some(Err(PathError::TooOften)));
-        let status = if is_rationed { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::OK };
+        let is_too_often = matches!(traced, Some(Err(PathError::TooOften)));
+        let status = if is_too_often { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::OK };
         Screen { status, ..Screen::new("Path", content) }
     };
-    in_turn(move || frame::around(&daemon, &asked, |sight| screen(sight, &asked))).await
+    in_turn(move || frame::around(&daemon, &asked, |state| screen(state, &asked))).await
 }
 
 pub fn form(from: &str, to: &str) -> Markup {
@@ -45,13 +46,13 @@ pub fn form(from: &str, to: &str) -> Markup {
     }
 }
 
-fn ways(sight: &PageState, path: &PathReport) -> Markup {
+fn both_directions(state: &PageState, path: &PathReport) -> Markup {
     let (from, to) = (&path.source.name, &path.destination.name);
     html! {
         p.conclusion { (path.conclusion()) }
         h2 { "From " (from) " to " (to) }
-        (hops(sight, &path.there))
-        @if let Some(back) = &path.back { h2 { "And back" } (hops(sight, back)) }
+        (hops(state, &path.there))
+        @if let Some(back) = &path.back { h2 { "And back" } (hops(state, back)) }
         @for (place, finding) in path.judgement.findings.iter().enumerate() {
             (findings::finding(place, finding, None, html! {}))
         }
@@ -59,22 +60,26 @@ fn ways(sight: &PageState, path: &PathReport) -> Markup {
     }
 }
 
-fn hops(sight: &PageState, way: &Direction) -> Markup {
-    let narrowest = way.narrowest.as_ref().filter(|narrowest| narrowest.equals < way.hops.len());
+fn hops(state: &PageState, direction: &Direction) -> Markup {
+    let narrowest =
+        direction.narrowest.as_ref().filter(|narrowest| narrowest.equals < direction.hops.len());
     let is_narrowest = |hop: &Hop| {
         narrowest.is_some_and(
             |it| matches!(&it.place, Place::Link(it) if it.ceiling_gbps == hop.ceiling_gbps),
         )
     };
-    let rows = way.hops.iter().filter_map(|hop| {
-        let port = sight.view.find_port(&format!("{}:{}", hop.from.guid?, hop.from.port)).ok()?;
-        let link = sight.view.fabric().link(port);
+    let rows = direction.hops.iter().filter_map(|hop| {
+        let port = state
+            .view
+            .find_port(&format!("{}:{}", hop.from.name.node.guid?, hop.from.name.port))
+            .ok()?;
+        let link = state.view.fabric().link(port);
         let cells = html! {
-            td { a href=[link_address(&link)] { (hop.from.label) " → " (hop.to.label) } }
+            td { a href=[link_address(&link)] { (hop.labels[0]) " → " (hop.labels[1]) } }
             td { (Table::cell(hop.ceiling_gbps)) @if is_narrowest(hop) { strong { " narrowest" } } }
             td { (Table::cell(hop.mtu)) }
         };
         Some((cells, link))
     });
-    sight.link_table(&["Hop", "Carries", "MTU"], rows)
+    state.link_table(&["Hop", "Carries", "MTU"], rows)
 }

@@ -1,6 +1,7 @@
 //! What infiniband-diags prints about a subnet, and the files that configure one.
 
 pub mod ibdiag_conf;
+pub mod ibnetdiscover_writer;
 pub mod name_map;
 pub mod opensm_conf;
 

@@ -90,18 +90,6 @@ impl Ceiling {
     }
 }
 
-/// The three figures that every report gives.
-impl Serialize for Ceiling {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeStruct;
-        let mut figures = serializer.serialize_struct("Ceiling", 3)?;
-        figures.serialize_field("ceiling_gbps", &self.gbps())?;
-        figures.serialize_field("conservative_gbps", &self.range().map(|r| r.conservative))?;
-        figures.serialize_field("limited_by", &self.limited_by())?;
-        figures.end()
-    }
-}
-
 /// The bytes that carry `size` in packets of at most `payload`, which are padded to whole words.
 fn with_headers(size: u32, payload: u32, header: u32) -> f64 {
     f64::from(size.div_ceil(4)) * 4.0 + f64::from(size.div_ceil(payload)) * f64::from(header)

@@ -199,10 +199,10 @@ impl<'a> Pair<'a> {
 impl PathTrace {
     /// Both ends of every cable crossed, in either direction.
     pub fn ports(&self) -> impl Iterator<Item = PortId> {
-        self.legs().flat_map(|direction| direction.cables.iter().flatten().copied())
+        self.directions().flat_map(|direction| direction.cables.iter().flatten().copied())
     }
 
-    pub fn legs(&self) -> impl Iterator<Item = &OneWay> {
+    pub fn directions(&self) -> impl Iterator<Item = &OneWay> {
         std::iter::once(&self.there).chain(&self.back)
     }
 }

@@ -6,7 +6,7 @@ use checks::FabricPort;
 use jiff::{SignedDuration, Timestamp};
 use model::Counter;
 use rusqlite::{Connection, params};
-use serde::Serialize;
+use schema::api::Burst;
 
 use super::{Result, Store, signed, time};
 
@@ -15,15 +15,6 @@ const PAUSE: SignedDuration = SignedDuration::from_hours(1);
 /// Past this many, those that ended longest ago are dropped.
 const MAX_STORED: i64 = 200_000;
 const MAX_LISTED: usize = 200;
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Burst {
-    pub counter: String,
-    /// The first and the last sweep that saw it rise.
-    pub first_at: Timestamp,
-    pub last_at: Timestamp,
-    pub count: u64,
-}
 
 pub fn save(
     database: &Connection,

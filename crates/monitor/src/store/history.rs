@@ -8,6 +8,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use model::{Counter, Gbps};
 use rusqlite::{Connection, OptionalExtension, params};
+use schema::api::Point;
 use serde::{Deserialize, Serialize};
 
 use super::{Result, Store, damaged, signed, time};
@@ -44,17 +45,6 @@ impl From<&PortTotals> for Totals {
             errors: crate::totals::link_errors(&port.totals),
         }
     }
-}
-
-/// A port over the `seconds` that end `at`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Point {
-    pub at: Timestamp,
-    pub seconds: f64,
-    pub transmit_gbps: Option<Gbps>,
-    pub receive_gbps: Option<Gbps>,
-    pub wait_ticks_per_second: Option<f64>,
-    pub errors: Option<u64>,
 }
 
 pub fn save(database: &Connection, totals: &FabricTotals) -> Result<()> {

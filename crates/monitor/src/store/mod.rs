@@ -23,12 +23,10 @@ use crate::{Event, FabricTotals, Mode};
 use error::{Result, damaged};
 use folder::{Folder, Outside};
 
-pub use bursts::Burst;
 pub(crate) use error::FILE;
 pub use error::StoreError;
 pub use events::About;
 pub(crate) use folder::is_same_file;
-pub use history::Point;
 pub use open::Rebuild;
 
 pub struct Store {

@@ -27,29 +27,29 @@ rules! {
     }
 }
 
-pub fn judge(fabric: &Fabric, names: &Names, trip: &PathTrace) -> Judgement<Case> {
+pub fn judge(fabric: &Fabric, names: &Names, trace: &PathTrace) -> Judgement<Case> {
     let mut judgement = Judgement::default();
-    if trip.routing == Routing::Shortest {
-        judgement.not_checked.push(no_tables(trip));
+    if trace.routing == Routing::Shortest {
+        judgement.not_checked.push(no_tables(trace));
     }
-    for (leg, to) in trip.legs().zip([trip.destination, trip.source]) {
-        judgement.findings.extend(case(fabric, names, leg, to));
-        if let Ending::Unread(switch) = leg.ending {
+    for (one_way, to) in trace.directions().zip([trace.destination, trace.source]) {
+        judgement.findings.extend(case(fabric, names, one_way, to));
+        if let Ending::Unread(switch) = one_way.ending {
             judgement.not_checked.push(Gap::new(
-                format!("The way to {} past {}", describe(names, to), names.node(switch)),
+                format!("The path to {} past {}", describe(names, to), names.node(switch)),
                 "that part of the switch's table was not read",
                 "Try a longer -t.",
             ));
         }
-        if leg.ending == Ending::Apart {
+        if one_way.ending == Ending::Apart {
             break;
         }
     }
     judgement
 }
 
-fn no_tables(trip: &PathTrace) -> Gap {
-    let (why, how) = match trip.source.lid.and(trip.destination.lid) {
+fn no_tables(trace: &PathTrace) -> Gap {
+    let (why, how) = match trace.source.lid.and(trace.destination.lid) {
         Some(_) => (
             "the input has no forwarding tables",
             "Read the live subnet, or save it with `ibscope snapshot --fabric --routes`.",
@@ -67,12 +67,12 @@ fn describe(names: &Names, end: Terminal) -> String {
     }
 }
 
-fn case(fabric: &Fabric, names: &Names, leg: &OneWay, end: Terminal) -> Option<Case> {
+fn case(fabric: &Fabric, names: &Names, one_way: &OneWay, end: Terminal) -> Option<Case> {
     let to = &describe(names, end);
-    let case = match leg.ending {
+    let case = match one_way.ending {
         Ending::Arrived => return None,
         Ending::Loop(switch) => {
-            let circle = leg.cables.iter().skip_while(|[out, _]| out.node != switch);
+            let circle = one_way.cables.iter().skip_while(|[out, _]| out.node != switch);
             let exits = circle.map(|[out, _]| names.port(*out)).join(" -> ");
             let summary = format!("Packets for {to} come back to this switch, and never arrive.");
             let circle = format!("{exits} -> {}", names.node(switch));
@@ -95,7 +95,7 @@ fn case(fabric: &Fabric, names: &Names, leg: &OneWay, end: Terminal) -> Option<C
         }
         Ending::Dead(port) => dead_hop(fabric, port, to),
         Ending::Unread(switch) => {
-            let summary = format!("The way to {to} leads to this switch, which gave no table.");
+            let summary = format!("The path to {to} leads to this switch, which gave no table.");
             (DEAD_HOP.case(crate::Severity::Warning, Subject::node(fabric, switch), summary))
                 .fix("It may still forward. Try a longer -t, and check its management processor.")
         }

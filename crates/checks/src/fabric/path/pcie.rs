@@ -2,47 +2,23 @@
 
 use model::bandwidth::Range;
 use model::fabric::Node;
-use model::pci::PcieLink;
-use model::{Gap, Gbps, Host, PciAddress};
-use serde::Serialize;
+use model::{Gap, Host};
+use schema::path::{Narrowest, PcieHop, PciePath, Place};
 
-use super::{Narrowest, Place};
 use crate::card::{Adapter, Card, Tuning};
 use crate::{Case, Judgement};
 
-#[derive(Debug, Clone, Serialize)]
-pub struct PciePath {
-    pub host: String,
-    pub adapter: String,
-    /// From the adapter's own link up to the root port.
-    pub hops: Vec<PcieHop>,
-    #[serde(flatten)]
-    pub range: Range,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct PcieHop {
-    /// The adapter, or a switch's upstream port.
-    pub pci: Option<PciAddress>,
-    /// The root port or downstream port that it is plugged into.
-    pub slot: Option<PciAddress>,
-    pub link: PcieLink,
-    pub ceiling_gbps: Gbps,
-}
-
-impl PciePath {
-    pub(super) fn narrowest(&self) -> Option<(Range, Narrowest)> {
-        let hop = self.hops.iter().min_by(|a, b| a.ceiling_gbps.0.total_cmp(&b.ceiling_gbps.0))?;
-        let place = match (hop.slot, hop.pci) {
-            (Some(slot), _) => format!("slot {slot}"),
-            (None, Some(pci)) => format!("slot of {pci}"),
-            (None, None) => "slot".into(),
-        };
-        let name = format!("the PCIe {} {place} in {}", hop.link, self.host);
-        let (host, adapter) = (self.host.clone(), self.adapter.clone());
-        let place = Place::Pcie { host, adapter, hop: hop.clone() };
-        Some((self.range, Narrowest { name, equals: 1, place }))
-    }
+pub(super) fn narrowest(path: &PciePath) -> Option<(Range, Narrowest)> {
+    let hop = path.hops.iter().min_by(|a, b| a.ceiling_gbps.0.total_cmp(&b.ceiling_gbps.0))?;
+    let place = match (hop.slot, hop.pci) {
+        (Some(slot), _) => format!("slot {slot}"),
+        (None, Some(pci)) => format!("slot of {pci}"),
+        (None, None) => "slot".into(),
+    };
+    let name = format!("the PCIe {} {place} in {}", hop.link, path.host);
+    let (host, adapter) = (path.host.clone(), path.adapter.clone());
+    let place = Place::Pcie { host, adapter, hop: hop.clone() };
+    Some((path.range, Narrowest { name, equals: 1, place }))
 }
 
 /// Adds the cases about the path, or that it is not known.

@@ -2,35 +2,20 @@
 
 use checks::FabricPort;
 use checks::fabric::fabric_port;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use schema::api::{EndHistory, Events, History};
+use serde::Deserialize;
 
-use super::shapes::PortName;
 use super::{Answer, Json, Refusal, limited, links};
-use crate::{About, Burst, Event, Handle, Point, View, link_id, ordered_ends};
+use crate::{About, Handle, View, link_id, ordered_ends};
 
 const EVENTS_OF_A_LINK: usize = 100;
 
 pub fn of_link(daemon: &Handle, query: links::One) -> Answer {
-    #[derive(Serialize)]
-    struct Report<'a> {
-        id: Option<String>,
-        ends: Vec<End<'a>>,
-        events: Vec<Event>,
-    }
-    #[derive(Serialize)]
-    struct End<'a> {
-        #[serde(flatten)]
-        name: PortName<'a>,
-        points: Vec<Point>,
-        bursts: Vec<Burst>,
-    }
-
     let view = daemon.view();
     let link = view.fabric().link(view.find_port(&query.port)?);
     let mut ends = Vec::new();
     for (end, port) in ordered_ends(&link).filter_map(|end| Some((end, fabric_port(end)?))) {
-        ends.push(End {
+        ends.push(EndHistory {
             name: end.into(),
             points: daemon.history(port)?,
             bursts: daemon.bursts(port)?,
@@ -39,7 +24,7 @@ pub fn of_link(daemon: &Handle, query: links::One) -> Answer {
     // The switch's end stays while hosts are moved and replaced.
     let events =
         fabric_port(link.switch_end()).map(|it| daemon.events(About::Port(it), EVENTS_OF_A_LINK));
-    Ok(Json::of(Report {
+    Ok(Json::of(History {
         id: link_id(&link),
         ends,
         events: events.transpose()?.unwrap_or_default(),
@@ -47,20 +32,20 @@ pub fn of_link(daemon: &Handle, query: links::One) -> Answer {
 }
 
 #[derive(Deserialize)]
-pub struct Events {
+pub struct EventQuery {
     node: Option<String>,
     port: Option<String>,
     limit: Option<usize>,
 }
 
-pub fn events(daemon: &Handle, query: Events) -> Answer {
+pub fn events(daemon: &Handle, query: EventQuery) -> Answer {
     let (about, limit) = (about(&daemon.view(), &query)?, limited(query.limit, 100)?);
     let events = daemon.events(about, limit)?;
-    Ok(Json::of(json!({ "events": events })))
+    Ok(Json::of(Events { events }))
 }
 
 /// A whole GUID is taken as it is, since its node may have left.
-fn about(view: &View, query: &Events) -> Result<About, Refusal> {
+fn about(view: &View, query: &EventQuery) -> Result<About, Refusal> {
     let guid = |text: &str| text.parse().ok().filter(|_| text.len() >= 16);
     let unknown = || Refusal::not_found("that node has no GUID");
     match (&query.port, &query.node) {

@@ -1,11 +1,11 @@
 //! `/links` and `/link`.
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use schema::api::{LinkDetail, Links};
+use serde::Deserialize;
 
-use super::shapes::{EndBrief, EndInFull, LinkShape};
+use super::shapes::{end_detail, link_status, listed_link};
 use super::{Answer, Json, limited};
-use crate::{Handle, Sort};
+use crate::{Handle, Sort, ordered_ends};
 
 #[derive(Deserialize)]
 pub struct Ranked {
@@ -17,17 +17,10 @@ pub struct Ranked {
 }
 
 pub fn ranked(daemon: &Handle, query: Ranked) -> Answer {
-    #[derive(Serialize)]
-    struct Report<'a> {
-        at: Option<Timestamp>,
-        count: usize,
-        links: Vec<LinkShape<EndBrief<'a>>>,
-    }
-
     let (view, limit) = (daemon.view(), limited(query.limit, 50)?);
     let (count, first) = view.ranked_links(query.sort, &query.q, limit);
-    let links = first.iter().map(|link| LinkShape::of(&view, link, EndBrief::of)).collect();
-    Ok(Json::of(Report { at: view.at, count, links }))
+    let links = first.iter().map(|link| listed_link(&view, link)).collect();
+    Ok(Json::of(Links { at: view.at, count, links }))
 }
 
 #[derive(Deserialize)]
@@ -36,16 +29,13 @@ pub struct One {
 }
 
 pub fn one(daemon: &Handle, query: One) -> Answer {
-    #[derive(Serialize)]
-    struct Report<'a> {
-        at: Option<Timestamp>,
-        #[serde(flatten)]
-        link: LinkShape<EndInFull<'a>>,
-        findings: Vec<schema::finding::DaemonFinding>,
-    }
-
     let view = daemon.view();
     let link = view.fabric().link(view.find_port(&query.port)?);
     let findings = super::findings::about(&view, link.ends());
-    Ok(Json::of(Report { at: view.at, link: LinkShape::of(&view, &link, EndInFull::of), findings }))
+    Ok(Json::of(LinkDetail {
+        at: view.at,
+        link: link_status(&view, &link),
+        ends: ordered_ends(&link).map(|end| end_detail(&view, end)).collect(),
+        findings,
+    }))
 }

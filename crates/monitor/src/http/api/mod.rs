@@ -19,13 +19,10 @@ use axum::routing::{MethodRouter, get};
 use model::fabric::SelectError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
 use super::in_turn;
 use crate::{Handle, StoreError};
 
-/// The version of the JSON. Fields are added, and never changed or removed.
-const FORMAT: u32 = 1;
 const MAX_ITEMS: usize = 1000;
 
 pub fn router() -> Router<Handle> {
@@ -67,13 +64,7 @@ struct Json(Bytes);
 
 impl Json {
     fn of(fields: impl Serialize) -> Self {
-        #[derive(Serialize)]
-        struct Versioned<T> {
-            format: u32,
-            #[serde(flatten)]
-            fields: T,
-        }
-        let json = serde_json::to_vec(&Versioned { format: FORMAT, fields });
+        let json = serde_json::to_vec(&schema::Versioned::new(fields));
         Self(json.expect("answers are objects with text for keys").into())
     }
 }
@@ -98,7 +89,7 @@ impl Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.0, Json::of(json!({ "error": self.1 }))).into_response()
+        (self.0, Json::of(schema::api::Error { error: self.1 })).into_response()
     }
 }
 

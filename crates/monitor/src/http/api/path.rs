@@ -2,9 +2,8 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use checks::fabric::path::PathReport;
 use fabric::TraceError;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{Answer, Asked, Json, Refusal};
 use crate::{Handle, PathError};
@@ -15,16 +14,9 @@ pub struct Ends {
     to: String,
 }
 
-#[derive(Serialize)]
-struct Report {
-    simulated: bool,
-    #[serde(flatten)]
-    path: PathReport,
-}
-
 pub async fn answer(State(daemon): State<Handle>, Asked(ends): Asked<Ends>) -> Answer {
     let path = daemon.path(&ends.from, &ends.to).await?;
-    Ok(Json::of(Report { simulated: daemon.status().simulated, path }))
+    Ok(Json::of(path.json(daemon.status().simulated)))
 }
 
 impl From<PathError> for Refusal {

@@ -2,29 +2,10 @@
 
 use axum::extract::State;
 use checks::Severity;
-use serde::Serialize;
-use serde_json::{Value, json};
+use schema::api::{FabricSize, FindingCounts, LastSweep, Status};
 
 use super::Json;
-use crate::{Handle, Status};
-
-#[derive(Serialize)]
-struct Report {
-    version: &'static str,
-    healthy: bool,
-    problem: Option<String>,
-    age_seconds: Option<f64>,
-    stale: bool,
-    sweep_time_seconds: f64,
-    shard: Option<String>,
-    ignore_cas: bool,
-    clear: bool,
-    topology_version: u64,
-    fabric: Value,
-    findings: Value,
-    #[serde(flatten)]
-    status: Status,
-}
+use crate::Handle;
 
 pub async fn answer(State(daemon): State<Handle>) -> Json {
     let (status, view) = (daemon.status(), daemon.view());
@@ -33,23 +14,42 @@ pub async fn answer(State(daemon): State<Handle>) -> Json {
     let problem = status.problem(sweep_time);
     let found = |severity| view.findings().iter().filter(|it| it.severity == severity).count();
     let (nodes, switches) = (topology.fabric.nodes.len(), topology.switches);
-    Json::of(Report {
-        version: env!("CARGO_PKG_VERSION"),
+    Json::of(Status {
+        version: env!("CARGO_PKG_VERSION").into(),
         healthy: problem.is_none(),
-        problem,
+        problem: problem.map(Into::into),
         age_seconds: status.age().map(|age| age.as_millis() as f64 / 1e3),
         stale: status.is_stale(sweep_time),
         sweep_time_seconds: sweep_time.as_secs_f64(),
-        shard: (!settings.shard.is_whole()).then(|| settings.shard.to_string()),
+        shard: (!settings.shard.is_whole()).then(|| settings.shard.to_string().into()),
         ignore_cas: settings.perfmgr.ignore_cas,
         clear: settings.clear,
         topology_version: topology.version,
-        fabric: json!({ "switches": switches, "hosts": nodes - switches, "links": topology.cables }),
-        findings: json!({
-            "error": found(Severity::Error),
-            "warning": found(Severity::Warning),
-            "note": found(Severity::Note),
+        fabric: FabricSize { switches, hosts: nodes - switches, links: topology.cables },
+        findings: FindingCounts {
+            error: found(Severity::Error),
+            warning: found(Severity::Warning),
+            note: found(Severity::Note),
+        },
+        simulated: status.simulated,
+        local: status.local,
+        enabled: status.enabled,
+        sweeping: status.sweeping,
+        sweeps: status.sweeps,
+        failed_sweeps: status.failed_sweeps,
+        overruns: status.overruns,
+        last_sweep: status.last_sweep.map(|sweep| LastSweep {
+            at: sweep.at,
+            seconds: sweep.seconds,
+            read_seconds: sweep.read_seconds,
+            save_seconds: sweep.save_seconds,
+            ports: sweep.ports,
+            silent_ports: sweep.silent_ports,
+            cost: sweep.cost,
         }),
-        status,
+        sweep_error: status.sweep_error.clone(),
+        persistent: status.persistent,
+        save_error: status.save_error.clone(),
+        cost: status.cost,
     })
 }

@@ -1,4 +1,4 @@
-//! ibnetdiscover's format, which ibsim, schedulers and many scripts read.
+//! Writes ibnetdiscover's format, which ibsim, schedulers and many scripts read.
 //!
 //! It has no way to say "unknown" but those that ibnetdiscover uses: LID 0, and `???` for a rate.
 

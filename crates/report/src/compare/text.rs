@@ -1,16 +1,16 @@
 //! A comparison as text.
 
 use checks::Severity;
-use checks::compare::{Comparison, Difference, Verdict};
+use checks::compare::Comparison;
 use model::text::{count, grouped, listed};
-
 use render::{Page, Table, style};
+use schema::compare::{Difference, Verdict};
 
 /// Text shows this many differences and findings; JSON has them all.
 const MAX_ROWS: usize = 40;
 const MAX_FINDINGS: usize = 5;
 
-pub fn show(page: &mut Page, comparison: &Comparison, simulated: bool) {
+pub fn write(page: &mut Page, comparison: &Comparison, simulated: bool) {
     let Comparison { differences, judgement, .. } = comparison;
     let is_alarm = judgement.findings.iter().any(|finding| finding.severity > Severity::Note);
     page.styled(if is_alarm { style::WARNING } else { style::STRONG }, &verdict(comparison));

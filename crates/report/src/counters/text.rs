@@ -1,34 +1,35 @@
 //! `fabric counters` for a terminal: a line for each port, or one port's every counter.
 
-use fabric::Scope;
 use itertools::Itertools;
 use model::fabric::Names;
 use model::text::{bytes, count, grouped};
 use model::{Counter, Counters, Gbps, PortCounters};
-
-use super::report::{Report, Row};
 use render::{Page, Table, style};
 
-pub fn render(page: &mut Page, report: &Report, names: &Names, scope: Scope) {
-    verdict(page, report);
-    page.simulated(report.simulated);
-    match (&report.ports[..], scope) {
-        ([], _) => {}
-        (rows, Scope::Errors) => errors(page, rows, names),
-        ([row], Scope::Everything) => one_port(page, row, names),
-        (rows, Scope::Everything) => traffic(page, rows, names),
+use super::{CounterReport, Row};
+
+impl CounterReport<'_> {
+    pub fn write(&self, page: &mut Page) {
+        verdict(page, self);
+        page.simulated(self.simulated);
+        match &self.rows[..] {
+            [] => {}
+            rows if self.only_errors => errors(page, rows, &self.names),
+            [row] => one_port(page, row, &self.names),
+            rows => traffic(page, rows, &self.names),
+        }
+        page.not_checked(&self.not_checked);
     }
-    page.not_checked(&report.not_checked);
 }
 
-fn verdict(page: &mut Page, report: &Report) {
+fn verdict(page: &mut Page, report: &CounterReport) {
     let read = count(report.ports_read, "port");
     if report.ports_with_errors == 0 {
         return page.styled(style::GOOD, &format!("No errors counted on {read}."));
     }
     let errors =
         format!("Errors counted on {} of {read}", grouped(report.ports_with_errors as u64));
-    let rises = report.ports.iter().filter_map(|row| row.counts.rise.as_ref()).collect_vec();
+    let rises = report.rows.iter().filter_map(|row| row.counts.rise.as_ref()).collect_vec();
     let rising = rises.iter().filter(|rise| nonzero_errors(&rise.counts).next().is_some()).count();
     match (rises.len(), rising) {
         (0, _) => page.styled(style::STRONG, &format!("{errors}, since they were last cleared.")),
@@ -53,7 +54,7 @@ fn traffic(page: &mut Page, rows: &[Row], names: &Names) {
         let is_known = !row.counts.totals.known().is_disjoint(Counter::errors());
         let stuck = !row.counts.totals.saturated().is_disjoint(Counter::errors());
         table.row([
-            names.port(row.id),
+            names.port(row.end.id),
             value(Counter::XmitData),
             value(Counter::RcvData),
             value(Counter::XmitWait),
@@ -97,8 +98,8 @@ fn one_port(page: &mut Page, row: &Row, names: &Names) {
 }
 
 fn title(row: &Row, names: &Names) -> String {
-    let facing = row.peer_id.map(|peer| format!(", facing {}", names.port(peer)));
-    names.port(row.id) + &facing.unwrap_or_default()
+    let facing = row.end.port.peer.map(|peer| format!(", facing {}", names.port(peer)));
+    names.port(row.end.id) + &facing.unwrap_or_default()
 }
 
 fn nonzero_errors(counters: &Counters) -> impl Iterator<Item = (Counter, u64)> {

@@ -1,15 +1,12 @@
-//! Reads the hosts that are to be compared, each reduced to its profile as soon as it is read.
+//! The hosts that are to be compared, each reduced to its profile as soon as it is added.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use checks::compare::Profile;
 use itertools::Itertools;
+use model::text::listed;
 use model::{Fabric, Snapshot, Text};
-use rayon::prelude::*;
-
-use crate::source::{name_of, read_each};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Group {
@@ -35,46 +32,19 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    pub fn read(files: &[(&PathBuf, Group)]) -> Result<Self> {
-        let read = files.par_iter().map(|(file, group)| Self::of_file(file, *group));
-        Ok(read.try_reduce(Self::default, |all, more| Ok(all.join(more)))?.completed())
-    }
-
-    pub fn of_snapshot(snapshot: Snapshot) -> Self {
-        let mut hosts = Self::default();
-        hosts.add(snapshot, "demo".as_ref(), Group::Unsorted);
-        hosts.completed()
-    }
-
-    /// A file that cannot be opened is an error. One that holds nothing is a host that gave nothing.
-    fn of_file(file: &Path, group: Group) -> Result<Self> {
-        let mut hosts = Self::default();
-        let why = match read_each(file, &mut |snapshot| hosts.add(snapshot, file, group)) {
-            Err(error) => error.downcast::<import::Error>()?.to_string(),
-            Ok(()) if hosts.is_empty() => "nothing in it was understood".into(),
-            Ok(()) => return Ok(hosts),
-        };
-        hosts.silent.insert(name_of(file).into(), why.into());
-        Ok(hosts)
-    }
-
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.members.is_empty() && self.silent.is_empty() && self.fabric.is_none()
     }
 
-    fn add(&mut self, snapshot: Snapshot, file: &Path, group: Group) {
-        let by_file = || if file.is_dir() { file.file_name() } else { file.file_stem() };
+    /// `origin` names the file, and `default_name` is for a host that has no name of its own.
+    pub fn add(&mut self, snapshot: Snapshot, origin: &str, default_name: &str, group: Group) {
         for host in &snapshot.hosts {
-            let name = match (&host.name, by_file().filter(|name| *name != "-")) {
-                (Some(name), _) => name.to_string(),
-                (None, Some(name)) => name.display().to_string(),
-                (None, None) => name_of(file),
-            };
-            let profile = Profile::of(name.clone(), host);
-            for name in [name].into_iter().chain(host.alike.iter().map(Text::to_string)) {
+            let name = host.name.as_deref().unwrap_or(default_name);
+            let profile = Profile::of(name.to_owned(), host);
+            for name in [name].into_iter().chain(host.alike.iter().map(|name| &**name)) {
                 let mut profile = profile.clone();
-                profile.name = name;
-                self.members.push(Member { profile, group, origin: name_of(file) });
+                profile.name = name.to_owned();
+                self.members.push(Member { profile, group, origin: origin.to_owned() });
             }
         }
         self.silent.extend(snapshot.silent_hosts);
@@ -82,7 +52,7 @@ impl Hosts {
         self.keep_larger(snapshot.fabric);
     }
 
-    fn join(mut self, other: Self) -> Self {
+    pub fn join(mut self, other: Self) -> Self {
         self.members.extend(other.members);
         self.silent.extend(other.silent);
         self.simulated |= other.simulated;
@@ -95,13 +65,41 @@ impl Hosts {
             [fabric, self.fabric.take()].into_iter().flatten().max_by_key(|f| f.nodes.len());
     }
 
-    fn completed(mut self) -> Self {
+    /// Call it once, after the last host is added.
+    pub fn completed(mut self) -> Self {
         self.attach_results();
         if let Some(fabric) = self.fabric.take() {
             checks::compare::place_in(&fabric, self.members.iter_mut().map(|m| &mut m.profile));
         }
         self.tell_namesakes_apart();
         self
+    }
+
+    /// Those of these hosts that are missing count as silent.
+    pub fn expect(&mut self, names: &[String]) {
+        for name in self.absent(names) {
+            self.silent.entry(name.as_str().into()).or_insert_with(|| "no output".into());
+        }
+    }
+
+    pub fn mark_slow(&mut self, names: &[String]) -> Result<()> {
+        let mut unknown = self.absent(names);
+        unknown.retain(|name| !self.silent.contains_key(name.as_str()));
+        ensure!(
+            unknown.is_empty(),
+            "--slow names {}, which the input does not hold",
+            listed(unknown, 5)
+        );
+        let slow: HashSet<_> = names.iter().map(|name| short(name)).collect();
+        for member in self.members.iter_mut().filter(|m| slow.contains(short(&m.profile.name))) {
+            member.group = Group::Bad;
+        }
+        Ok(())
+    }
+
+    fn absent<'a>(&self, names: &'a [String]) -> Vec<&'a String> {
+        let read: HashSet<_> = self.members.iter().map(|m| short(&m.profile.name)).collect();
+        names.iter().filter(|name| !read.contains(short(name))).collect()
     }
 
     /// Test results that were saved apart go to the host of their name.
@@ -130,4 +128,10 @@ impl Hosts {
             }
         }
     }
+}
+
+/// `node3` names `node3.cluster` too.
+fn short(name: &str) -> &str {
+    let is_address = name.parse::<std::net::IpAddr>().is_ok();
+    name.split('.').next().filter(|_| !is_address).unwrap_or(name)
 }

@@ -1,0 +1,17 @@
+//! What each reading command reports. No I/O.
+//!
+//! A command's type is made from the model. Its `json` gives a type of `schema`, and its `write`
+//! fills a page.
+#![forbid(unsafe_code)]
+
+pub mod compare;
+pub mod counters;
+pub mod diff;
+pub mod discover;
+pub mod irq;
+pub mod links;
+pub mod path;
+pub mod pcie;
+pub mod port;
+pub mod portstatus;
+pub mod qp;
