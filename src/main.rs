@@ -7,6 +7,7 @@ mod output;
 mod output_file;
 mod source;
 mod subnet;
+mod trace;
 
 use std::process::ExitCode;
 

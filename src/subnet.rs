@@ -14,6 +14,7 @@ use model::Fabric;
 
 use crate::output::tell;
 use crate::source::{name_of, read_bytes};
+use crate::trace::Trace;
 
 const IBDIAG_CONF: &str = "infiniband-diags/ibdiag.conf";
 
@@ -47,6 +48,9 @@ pub struct Access {
     #[arg(long, value_name = "FILE")]
     node_name_map: Option<PathBuf>,
 
+    #[command(flatten)]
+    pub trace: Trace,
+
     /// A key from elsewhere, which counts where none is given.
     #[arg(skip)]
     other_m_key: Option<MKey>,
@@ -78,7 +82,7 @@ impl Access {
         let port = self.open()?;
         let progress = progress(&port.port_name());
         let port_name = Some(port.port_name());
-        let mut client = Client::new(port, settings);
+        let mut client = Client::new(self.trace.wrap(port)?, settings);
         client.port_name = port_name;
         if !progress.is_hidden() {
             client.watch(move |stats| progress.set_position(stats.sent));
@@ -88,7 +92,10 @@ impl Access {
 
     /// As [`Access::connect`], or a client on the demo's subnet.
     pub fn connect_unless_demo(&self, demo: bool) -> Result<Box<Client>> {
-        if demo { Ok(Box::new(demo::subnet::client())) } else { self.connect() }
+        if !demo {
+            return self.connect();
+        }
+        Ok(Box::new(Client::new(self.trace.wrap(demo::subnet::running())?, Settings::default())))
     }
 
     pub fn open(&self) -> Result<Umad> {

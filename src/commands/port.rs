@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use fabric::change::{Action, Plan};
 use fabric::{Depth, Scope};
 use model::Fabric;
-use model::fabric::{LinkPolicy, Matching, PortId};
+use model::fabric::{Matching, PortId};
 use report::port::PortReport;
 
 use super::fabric::change::Options;

@@ -63,10 +63,10 @@ fn policy() -> LinkPolicy {
 }
 
 /// Gives the subnet, and whether `job` was killed.
-fn killed_after<E>(
+fn killed_after<T, E>(
     subnet: Subnet,
     sets: usize,
-    job: impl FnOnce(&mut mad::Client, model::Fabric) -> Result<(), E>,
+    job: impl FnOnce(&mut mad::Client, model::Fabric) -> Result<T, E>,
 ) -> (Subnet, bool) {
     let mut client = client(Watched { subnet, watcher: Killer { sets_left: sets } });
     let fabric = discover(&mut client);

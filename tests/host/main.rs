@@ -3,8 +3,8 @@
 mod bandwidth;
 mod behaviour;
 mod captures;
-mod findings;
 mod files;
+mod findings;
 mod guest;
 mod limits;
 mod snapshots;

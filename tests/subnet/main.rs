@@ -4,6 +4,7 @@ mod access;
 mod counters;
 mod discover;
 mod masks;
+mod trace;
 mod two_way;
 mod wire;
 

@@ -21,14 +21,18 @@ pub fn discovered() -> Result<Fabric> {
     Ok(Depth::Counters(Some(BETWEEN_READINGS)).read(&mut client())?)
 }
 
-/// A client on node01 of the running subnet. Its clock moves only when the client waits.
-pub fn client() -> Client<Subnet> {
+/// The running subnet, reached from node01. Its clock moves only when a client waits.
+pub fn running() -> Subnet {
     let mut subnet = Subnet::fat_tree(2, 2, 4);
     plant_faults(&mut subnet);
     subnet.start_manager();
     run_a_job(&mut subnet);
     subnet.pass(UPTIME);
-    Client::new(subnet, Settings::default())
+    subnet
+}
+
+pub fn client() -> Client<Subnet> {
+    Client::new(running(), Settings::default())
 }
 
 /// Limits leaf1:5 to EDR, so that there is something to undo.

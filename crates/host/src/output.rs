@@ -121,6 +121,12 @@ impl OutputFile {
         self.open().with_context(|| self.cannot_write())
     }
 
+    /// The file itself, past any symbolic link, unless it is a pipe or a device.
+    pub fn regular_file(&self) -> Option<PathBuf> {
+        let is_regular = !self.is_dash() && !self.is_descriptor() && self.path.is_file();
+        self.links().last().filter(|_| is_regular)
+    }
+
     fn cannot_write(&self) -> String {
         format!("cannot write {}", self.path.display())
     }

@@ -116,10 +116,6 @@ impl<T: Transport + ?Sized> Client<T> {
         self.engine.stats()
     }
 
-    pub fn tally(&self) -> Stats {
-        self.stats()
-    }
-
     /// Has `watcher` told of every change in the counts, to show progress.
     pub fn watch(&mut self, watcher: impl FnMut(Stats) + Send + 'static) {
         self.watcher = Box::new(watcher);

@@ -31,7 +31,6 @@ pub struct Status {
     /// Why the latest save failed, if it did.
     pub save_error: Option<String>,
     /// The last time that the state was damaged or gone, and was written again.
-    #[serde(skip)]
     pub rebuilt: Option<Rebuild>,
     /// Since the daemon started.
     pub cost: Cost,

@@ -9,15 +9,16 @@ mod enforce;
 mod links;
 mod portstatus;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use import::fabric::opensm_conf::{self, OpensmConf};
+use import::fabric::opensm_conf;
 use mad::MKey;
 use model::fabric::LinkPolicy;
 
 use crate::source::{name_of, read_bytes};
+use crate::subnet::Access;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -42,10 +43,6 @@ impl Command {
             Self::Undo(args) => args.run(),
         }
     }
-}
-
-pub fn read_opensm_conf(file: &Path) -> Result<OpensmConf> {
-    opensm_conf::read(&read_bytes(file)?).with_context(|| name_of(file))
 }
 
 #[derive(clap::Args)]

@@ -105,6 +105,7 @@ impl Args {
         settings: Settings,
         stop: Arc<AtomicBool>,
     ) -> Result<ExitCode> {
+        let inner = self.flags.access.trace.wrap_bounded(inner)?;
         let transport = Stoppable { inner, stop: stop.clone() };
         self.serve(|settings| Wire::new(transport, settings), settings, stop)
     }

@@ -10,7 +10,7 @@ use tracing::warn;
 
 use crate::output::seconds;
 use crate::source::{name_of, read_bytes};
-use crate::subnet::Access;
+use crate::subnet::{Access, site_name_map};
 
 /// Reading sysfs costs the fabric nothing.
 pub const LOCAL_SWEEP_TIME: Duration = Duration::from_secs(15);
@@ -67,6 +67,8 @@ impl Flags {
             let content = read_bytes(&file)?;
             settings.note_file(&file, &content);
             settings.names = name_map::read(&content).with_context(|| name_of(&file))?;
+        } else {
+            settings.names = site_name_map();
         }
         settings.mad = self.access.settings_over(settings.mad)?;
         settings.perfmgr.sweep_time = self.sweep_time.unwrap_or(settings.perfmgr.sweep_time);

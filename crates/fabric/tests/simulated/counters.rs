@@ -50,7 +50,7 @@ fn each_counter_comes_from_the_widest_attribute_that_the_node_offers() {
         (Some(100_000), Counter::all() - Qp1Dropped)
     );
     // ClassPortInfo of each, and a second attribute only of the one that needs two.
-    assert_eq!(client.tally().sent, 3 + 4);
+    assert_eq!(client.stats().sent, 3 + 4);
 }
 
 #[test]
@@ -60,11 +60,11 @@ fn a_switch_without_errors_costs_one_query() {
     subnet.count(subnet.port("leaf1:3"), XmitWait, 1000);
     let mut client = client(subnet);
     let mut fabric = discover(&mut client);
-    let (ports, before) = (counted_ports(&fabric), client.tally().sent);
+    let (ports, before) = (counted_ports(&fabric), client.stats().sent);
     read_counters(&mut client, &mut fabric, &ports, Scope::Errors, None).unwrap();
 
     // Twelve nodes' ClassPortInfo and errors, then leaf2's six ports.
-    assert_eq!(client.tally().sent - before, 12 + 12 + 6);
+    assert_eq!(client.stats().sent - before, 12 + 12 + 6);
     let errors =
         ["leaf2:3", "leaf2:4", "leaf1:3"].map(|port| counters(&fabric, port).totals.get(RcvErrors));
     assert_eq!(errors, [Some(5), Some(0), Some(0)]);
@@ -79,7 +79,7 @@ fn rates_use_each_port_s_own_interval() {
     subnet[lossy].loss = 0.4;
     let mut client = client(subnet);
     let fabric = read(&mut client, Scope::Everything, Some(2));
-    assert!(client.tally().lost > 0);
+    assert!(client.stats().lost > 0);
     for (port, counter) in [("node08:1", XmitData), ("leaf2:4", RcvData)] {
         let rate = counters(&fabric, port).rise.unwrap().per_second(counter).unwrap();
         assert!((Gbps::from_bytes_per_second(rate).0 - 80.0).abs() < 0.01, "{port}: {rate}");

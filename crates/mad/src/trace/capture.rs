@@ -75,3 +75,30 @@ fn writer(file: File) -> io::Result<Writer> {
     let header = PcapHeader { datalink: DataLink::ERF, ..PcapHeader::default() };
     PcapWriter::with_header(BufWriter::new(file), header).map_err(io::Error::other)
 }
+
+#[cfg(test)]
+mod tests {
+    use pcap_file::pcap::PcapReader;
+
+    use super::*;
+
+    #[test]
+    fn a_rotated_trace_stays_within_its_limit_and_keeps_the_latest_records() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, older) = (folder.path().join("a"), folder.path().join("a.1"));
+        let rotation = Rotation { path: path.clone(), older: older.clone(), limit: 1160 };
+        let file = File::create(&path).unwrap();
+        let capture = Capture::new(file, Some(rotation), |error| panic!("{error}")).unwrap();
+        (0..95).for_each(|number| capture.write(Duration::ZERO, &[number; 100]));
+        capture.flush();
+
+        let mut kept = Vec::new();
+        for file in [older, path] {
+            let mut reader = PcapReader::new(File::open(file).unwrap()).unwrap();
+            while let Some(packet) = reader.next_packet() {
+                kept.push(packet.unwrap().data()[0]);
+            }
+        }
+        assert_eq!(kept, Vec::from_iter(80..95));
+    }
+}

@@ -26,10 +26,6 @@ impl Header {
         Self { base_version: 1, class, class_version: class.version(), method, ..Self::default() }
     }
 
-    pub fn class(&self) -> Option<Class> {
-        Some(self.class)
-    }
-
     pub fn is(&self, method: Method) -> bool {
         self.method == method
     }

@@ -199,18 +199,18 @@ impl<T: Transport + 'static> Wire<T> {
 
     /// Runs `work`, and counts its MADs and time as rediscovery.
     fn rediscovering<R>(&mut self, cost: &mut Cost, work: impl FnOnce(&mut Self) -> R) -> R {
-        let (sent, started) = (self.client.tally().sent, self.clock());
+        let (sent, started) = (self.client.stats().sent, self.clock());
         let result = work(self);
-        cost.discovery_mads += self.client.tally().sent - sent;
+        cost.discovery_mads += self.client.stats().sent - sent;
         cost.discovery_seconds += (self.clock() - started).as_secs_f64();
         result
     }
 
     /// Runs `work`, and counts the MADs that it sent for counters, and all that were lost.
     fn counting<R>(&mut self, cost: &mut Cost, work: impl FnOnce(&mut Self, &mut Cost) -> R) -> R {
-        let (before, for_discovery) = (self.client.tally(), cost.discovery_mads);
+        let (before, for_discovery) = (self.client.stats(), cost.discovery_mads);
         let result = work(self, cost);
-        let after = self.client.tally();
+        let after = self.client.stats();
         cost.performance_mads += after.sent - before.sent - (cost.discovery_mads - for_discovery);
         cost.lost_mads += after.lost - before.lost;
         result

@@ -94,8 +94,7 @@ impl Rig {
     }
 
     fn asked<A: Attribute>(&self) -> usize {
-        let performance =
-            self.sent().map(Mad::header).filter(|h| h.class() == Some(Class::Performance));
+        let performance = self.sent().map(Mad::header).filter(|h| h.class == Class::Performance);
         performance.filter(|header| header.attribute == A::ID).count()
     }
 

@@ -81,7 +81,7 @@ fn ignored_adapters_get_no_performance_mad_and_their_switch_ports_are_watched() 
         let adapters = subnet.ports().filter(|port| !subnet[port.node].is_switch());
         let lids = Vec::from_iter(adapters.map(|port| subnet[port].lid));
         let sent = rig.0.source.client.transport.sent.iter();
-        let performance = sent.filter(|(.., mad)| mad.header().class() == Some(Class::Performance));
+        let performance = sent.filter(|(.., mad)| mad.header().class == Class::Performance);
         performance.filter(|(_, to, _)| lids.contains(&to.lid)).count()
     };
     assert_eq!(to_adapters(&mut Rig::new(tree(), Settings::default())), 3 * HOSTS);

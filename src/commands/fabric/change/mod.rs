@@ -145,11 +145,11 @@ impl Options {
 
     fn discover(&self, client: &mut Client, printer: &mut Printer) -> Result<Fabric> {
         let mut fabric = fabric::discover(client, Detail::Masks)?.fabric;
-        printer.report.local_port = client.port_name().map(Into::into);
+        printer.report.local_port = client.port_name.as_deref().map(Into::into);
         // This ends the progress line, which would run into the plan.
         client.watch(|_| {});
         self.access.name_nodes(&mut fabric)?;
-        printer.report.judgement.not_checked = super::discover::gaps(&fabric);
+        printer.report.judgement.not_checked = report::discover::gaps(&fabric);
         Ok(fabric)
     }
 
