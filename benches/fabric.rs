@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 
+use lab::bare_client::NEAR_BARE;
 use lab::bench::{peak_megabytes, quietly, race};
 use lab::ibsim::{Ibsim, Mads, fat_tree};
 use lab::{Ran, bare_client};
@@ -21,7 +22,7 @@ struct Target {
 fn main() {
     bare_client::run_if_asked();
     let large = start("11,664 hosts", 36);
-    let target = Target { time: Some(0.4), mads: Some(0.9), megabytes: Some(100.0) };
+    let target = Target { time: Some(0.33), mads: Some(0.9), megabytes: Some(100.0) };
     let mut met = compare(&large, "fabric discover --window 64", "ibnetdiscover -o 64", &target);
     compare(&large, "fabric discover", "ibnetdiscover", &Target::default());
     drop(large);
@@ -66,16 +67,18 @@ fn compare(sim: &Ibsim, ours: &str, theirs: &str, target: &Target) -> bool {
         println!("  {line:<40}{:>6.2} s{mads:>9} MADs{:>5.0} MB", seconds[n], megabytes[n]);
     }
     println!("  {:<40}{:>6.2} s", "a bare client with ibscope's MAD count", seconds[2]);
+    let of_bare = seconds[0] / seconds[2];
+    let time = target.time.map(|share| share.max(NEAR_BARE * seconds[2] / seconds[1]));
     let results = [
-        ("of its time", seconds[0] / seconds[1], target.time),
+        ("of its time", seconds[0] / seconds[1], time),
         ("of its MADs", mads[0] as f64 / mads[1] as f64, target.mads),
         ("MB", megabytes[0], target.megabytes),
     ];
     for (what, found, most) in results {
         let verdict =
-            |most| format!(" (target {most}: {})", if found <= most { "met" } else { "MISSED" });
+            |most| format!(" (target {most:.2}: {})", if found <= most { "met" } else { "MISSED" });
         println!("    {found:.2} {what}{}", most.map(verdict).unwrap_or_default());
     }
-    println!("    {:.2} of its time is what the bare client takes", seconds[2] / seconds[1]);
+    println!("    {of_bare:.2} of the bare client's time");
     results.iter().all(|(_, found, most)| most.is_none_or(|most| *found <= most))
 }

@@ -11,6 +11,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use lab::bare_client::NEAR_BARE;
 use lab::daemon::{Daemon, request};
 use lab::ibsim::{Ibsim, fat_tree};
 use lab::{Ran, bare_client};
@@ -21,8 +22,6 @@ const QUICK_ROUNDS: usize = 5;
 const WINDOW: u64 = 128;
 /// The most that a served sweep may take of OpenSM's time, when quiet and when waiting.
 const TARGETS: [f64; 2] = [0.65, 0.95];
-/// A sweep also meets its target within this many times the bare client's time.
-const NEAR_BARE: f64 = 1.3;
 const SOAK_SWEEPS: u64 = 100;
 
 /// It sweeps only when told to, and its subnet manager stays silent once the subnet is up.

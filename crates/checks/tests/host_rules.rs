@@ -442,7 +442,7 @@ fn a_fault_of_another_card_does_not_explain_a_result() {
             other
                 .ports
                 .values_mut()
-                .for_each(|port| port.counters = Some(model::PortCounters::from(counters).into()));
+                .for_each(|port| port.counters = Some(model::PortCounters::from(counters)));
             host.devices.insert("not mlx5_0".into(), other);
             let device = Some(measured.into());
             host.measurements =

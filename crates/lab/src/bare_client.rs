@@ -11,6 +11,10 @@ use model::Lid;
 
 use crate::ibsim::Ibsim;
 
+/// A peer's time varies between machines, so a time within this many of the bare client's also
+/// meets its target.
+pub const NEAR_BARE: f64 = 1.3;
+
 const VARIABLE: &str = "IBSCOPE_BENCH_BARE_CLIENT";
 
 /// It prints the seconds that its MADs took.

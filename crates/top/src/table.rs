@@ -111,6 +111,14 @@ fn shortened(text: &str, width: usize) -> String {
     start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
 }
 
+pub fn colour(severity: Severity) -> Style {
+    Style::new().fg(match severity {
+        Severity::Note => Color::Cyan,
+        Severity::Warning => Color::Yellow,
+        Severity::Error => Color::Red,
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -121,12 +129,4 @@ mod tests {
         assert_eq!(shortened("计算节点计算节点:1", 9), "计算节…:1");
         assert_eq!(shortened("leaf1:6", 7), "leaf1:6");
     }
-}
-
-pub fn colour(severity: Severity) -> Style {
-    Style::new().fg(match severity {
-        Severity::Note => Color::Cyan,
-        Severity::Warning => Color::Yellow,
-        Severity::Error => Color::Red,
-    })
 }

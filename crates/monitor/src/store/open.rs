@@ -13,6 +13,8 @@ use super::folder::Folder;
 use super::{Store, salvage, versions};
 use crate::Mode;
 
+type Writer<'a> = &'a dyn Fn(&Connection) -> Result<()>;
+
 /// The last time that the database had to be made again.
 #[derive(Debug, Clone)]
 pub struct Rebuild {
@@ -101,7 +103,7 @@ impl Store {
         &mut self,
         why: &str,
         label: &str,
-        write_current: Option<&dyn Fn(&Connection) -> Result<()>>,
+        write_current: Option<Writer>,
     ) -> Result<()> {
         let mut lost = Vec::new();
         let fill = |old: &Connection, new: &Connection| {
