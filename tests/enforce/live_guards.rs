@@ -63,7 +63,7 @@ fn undo_leaves_a_recabled_port_alone_and_shows_dates() {
         plan["changes"][0]["ends"][0]["changed_at"].as_str().unwrap().parse().unwrap();
     assert!((start..=jiff::Timestamp::now()).contains(&date));
 
-    for command in [r#"Unlink "L0"[2]"#, r#"Unlink "L0"[3]"#, r#"Link "L0"[2] "H2"[1]"#] {
+    for command in [r#"Unlink "L0"[2]"#, r#"Unlink "H2"[1]"#, r#"Link "L0"[2] "H2"[1]"#] {
         sim.say(command);
     }
     sim.route();

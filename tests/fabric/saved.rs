@@ -77,7 +77,7 @@ fn filters_choose_the_links_and_their_findings() {
     assert_eq!(shown("--node storage --node leaf-b:1"), (3, 1));
     assert_eq!(shown("--node leaf-a:4"), (1, 0));
     let unknown = Ran::of(&mut ibscope("fabric links --node leaf-a:40", &[&sample("iblinkinfo")]));
-    assert!(unknown.exits(2).stderr.contains("leaf-a:40"));
+    assert!(unknown.exits(2).stderr.contains("has no port 40"));
 }
 
 #[test]

@@ -98,15 +98,16 @@ fn those_for_a_host_run_on_a_real_kernel() {
 fn those_for_a_fabric_run_in_ibsim() {
     let mut ibsim = need!(Ibsim::start(include_str!("../fabric/samples/ibnetdiscover.txt")));
     ibsim.manage();
+    let planted = "leaf-b:SB7700/U1:2: ";
     for example in first_pages(Place::Ibsim) {
         let printed = run(&example, ibsim.command(IBSCOPE));
-        assert!(!printed.contains("[link.held-back]"), "{printed}");
+        assert!(!printed.contains(planted), "{printed}");
     }
     // The manual shows no output for these, so each must find a fault that is planted.
-    ibsim.run("ibportstate -D 0 1 width 1").success();
+    ibsim.run("ibportstate -D 0 2 width 1").success();
     for example in first_pages(Place::Ibsim) {
         let printed = run(&example, ibsim.command(IBSCOPE));
-        assert!(printed.contains("[link.held-back]"), "{}: {printed}", example.command);
+        assert!(printed.contains(planted), "{}: {printed}", example.command);
     }
 }
 

@@ -107,6 +107,6 @@ fn a_snapshot_gives_the_counters_that_it_saved() {
     assert_eq!(read("fabric counters - --errors --json").json()["ports_with_errors"], 3);
     let one = ports(&read("fabric counters leaf2:5 - --json"));
     assert_eq!((one.len(), &one[0]["rise"]["symbol_error"]), (1, &40.into()));
-    assert!(read("fabric counters leaf2:9 -").exits(2).stderr.contains("port 9 on leaf2"));
+    assert!(read("fabric counters leaf2:9 -").exits(2).stderr.contains("leaf2 has no port 9"));
     assert!(read("fabric counters - --interval 5").exits(2).stderr.contains("live subnet"));
 }
