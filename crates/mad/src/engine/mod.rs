@@ -151,8 +151,8 @@ impl Engine {
         if let Some(reply) = self.replies.pop_front() {
             return Some(reply);
         }
-        let has_room = |lane: &&mut Lane| lane.in_flight < lane.window.size();
-        let (lane, (queue, mut job)) = self.lanes.iter_mut().filter(has_room).find_map(|lane| {
+        let (lane, (queue, mut job)) = self.lanes.iter_mut().find_map(|lane| {
+            lane.window.has_room(lane.in_flight).then_some(())?;
             let taken = lane.queues.take()?;
             Some((lane, taken))
         })?;

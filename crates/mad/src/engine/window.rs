@@ -2,8 +2,13 @@
 
 use std::time::Duration;
 
+/// A full window is refilled once a quarter of it, or this much, is free. Sending one request for
+/// each reply wakes the other side each time, which took a third longer in ibsim.
+const MAX_REFILL: usize = 32;
+
 pub struct Window {
     size: usize,
+    is_full: bool,
     limit: usize,
     answers_at_this_size: usize,
     halved_at: Option<Duration>,
@@ -12,11 +17,13 @@ pub struct Window {
 impl Window {
     pub fn new(limit: usize) -> Self {
         let limit = limit.max(1);
-        Self { size: limit, limit, answers_at_this_size: 0, halved_at: None }
+        Self { size: limit, is_full: false, limit, answers_at_this_size: 0, halved_at: None }
     }
 
-    pub fn size(&self) -> usize {
-        self.size
+    pub fn has_room(&mut self, in_flight: usize) -> bool {
+        let wanted = if self.is_full { (self.size / 4).clamp(1, MAX_REFILL) } else { 1 };
+        self.is_full = in_flight + wanted > self.size;
+        !self.is_full
     }
 
     pub fn answered(&mut self) {

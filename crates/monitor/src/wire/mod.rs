@@ -19,7 +19,7 @@ use fabric::{CounterReader, Detail, Reading, Subnet, TraceError, Tracer};
 use itertools::Itertools;
 use mad::{Address, Client, Transport};
 use model::fabric::{Node, PathTrace, PortId};
-use model::{Counter, Counters, Fabric, Lid, PortState};
+use model::{Counter, Counters, Fabric, Lid, PortNum, PortState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Cost, FabricTotals, Settings, Source, SweepError};
@@ -46,6 +46,8 @@ pub struct Wire<T> {
     silent: FxHashSet<Lid>,
     /// For each switch, a sum of its error counters that its ports' last readings agree with.
     sums: FxHashMap<Lid, Counters>,
+    /// The switch ports whose errors or waiting rose in the last sweep.
+    rising: FxHashSet<(Lid, PortNum)>,
     sweeps: usize,
 }
 
@@ -81,6 +83,7 @@ impl<T: Transport + 'static> Wire<T> {
             walked_at: None,
             silent: FxHashSet::default(),
             sums: FxHashMap::default(),
+            rising: FxHashSet::default(),
             sweeps: 0,
         }
     }

@@ -33,6 +33,24 @@ fn a_quiet_switch_gives_its_errors_in_one_query_and_a_rise_is_still_seen_at_once
 }
 
 #[test]
+fn a_port_that_goes_on_waiting_is_asked_alone_until_another_one_moves_the_sum() {
+    let mut rig = Rig::new(tree(), Settings::default());
+    rig.at("leaf2:5", |subnet, port| subnet.keep_counting(port, XmitWait, 1.0));
+    rig.sweep();
+    rig.sweep();
+    assert_eq!(rig.asked::<PortCounters>(), HOSTS + SWITCHES + 1);
+    assert_eq!(rig.total("leaf2:5", XmitWait), Some(60));
+
+    for counter in [SymbolErrors, XmitWait] {
+        rig.count("leaf2:1", counter, 3);
+        rig.sweep();
+        assert_eq!(rig.total("leaf2:1", counter), Some(3));
+        rig.sweep();
+    }
+    assert_eq!(rig.total("leaf2:5", XmitWait), Some(180));
+}
+
+#[test]
 fn a_sum_that_is_stuck_hides_nothing() {
     let mut subnet = tree();
     for port in ["leaf1:1", "leaf1:2"] {
