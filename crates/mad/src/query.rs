@@ -11,6 +11,9 @@ use crate::wire::{
 };
 use crate::{Mad, Request, RetryPolicy, Target};
 
+/// Its byte in a performance MAD.
+const PORT_SELECT: usize = 65;
+
 pub struct Query<A> {
     request: Request,
     answer: PhantomData<A>,
@@ -116,9 +119,9 @@ impl<const WIDE: bool> CounterAttribute<WIDE> {
     pub fn get(node: Lid, port: PortNum) -> Query<Self> {
         // A sweep makes one for each port, so only PortSelect is written.
         let header = Header { attribute: Self::ID, ..Header::new(Class::Performance, Method::Get) };
-        let mut mad = Mad::new(&header);
-        mad.data_mut()[1] = port.0;
-        Query { request: Request::new(node.into(), &mad), answer: PhantomData }
+        let mut body = [0; PORT_SELECT + 1 - Header::SIZE];
+        body[PORT_SELECT - Header::SIZE] = port.0;
+        Query { request: Request::with_body(node.into(), header, &body), answer: PhantomData }
     }
 
     /// Sets the selected counters to zero.

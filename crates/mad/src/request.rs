@@ -77,9 +77,15 @@ impl Request {
     pub fn new(target: Target, mad: &Mad) -> Self {
         let body = mad.bytes().get(Header::SIZE..).unwrap_or_default();
         let used = body.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
-        let mut request = Self::without_data(target, mad.header());
-        request.content.body = body[..used].into();
+        let mut request = Self::with_body(target, mad.header(), &body[..used]);
         request.content.length = (Header::SIZE + body.len()) as u32;
+        request
+    }
+
+    /// `body` follows the common header, and is filled up with zeros.
+    pub(crate) fn with_body(target: Target, header: Header, body: &[u8]) -> Self {
+        let mut request = Self::without_data(target, header);
+        request.content.body = body.into();
         request
     }
 

@@ -143,6 +143,18 @@ pub struct Counters {
 }
 
 impl Counters {
+    pub fn zeros(known: EnumSet<Counter>) -> Self {
+        Self { known, ..Self::default() }
+    }
+
+    /// The counters of which both have the same value.
+    #[inline]
+    pub fn same_as(&self, other: &Self) -> EnumSet<Counter> {
+        let pairs = self.values.iter().zip(&other.values).enumerate();
+        let same = pairs.fold(0, |bits, (n, (ours, theirs))| bits | u32::from(ours == theirs) << n);
+        EnumSet::from_u32_truncated(same) & self.known & other.known
+    }
+
     #[inline]
     pub fn get(&self, counter: Counter) -> Option<u64> {
         self.known.contains(counter).then_some(self.values[counter as usize])
@@ -184,6 +196,13 @@ impl Counters {
 
     pub fn iter(&self) -> impl Iterator<Item = (Counter, u64)> + '_ {
         self.known.iter().map(|counter| (counter, self.values[counter as usize]))
+    }
+
+    /// Whether any of these is above zero.
+    #[inline]
+    pub fn has_any(&self, counters: EnumSet<Counter>) -> bool {
+        self.values != [0; Counter::COUNT]
+            && (self.known & counters).iter().any(|counter| self.values[counter as usize] > 0)
     }
 
     /// Takes every value that `other` has.

@@ -66,6 +66,10 @@ pub(super) trait Field: Copy {
 impl Field for u64 {
     #[inline]
     fn read(bytes: &[u8], first: usize, bits: usize) -> Self {
+        // One load, where the bytes allow it: a sweep reads millions of fields.
+        if let Some(word) = bytes[first / 8..].first_chunk() {
+            return u64::from_be_bytes(*word) << (first % 8) >> (64 - bits);
+        }
         let end = first + bits;
         (big_endian(&bytes[first / 8..end.div_ceil(8)]) >> padding(end)) & ones(bits)
     }

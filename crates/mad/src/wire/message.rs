@@ -31,9 +31,9 @@ impl Mad {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let mut mad = Self::zeroed(bytes.len());
-        mad.bytes_mut().copy_from_slice(bytes);
-        mad
+        let mut filled = bytes.to_vec();
+        filled.resize(bytes.len().max(Self::SIZE), 0);
+        Self { bytes: filled, length: bytes.len() }
     }
 
     pub(crate) fn zeroed(length: usize) -> Self {

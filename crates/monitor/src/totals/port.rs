@@ -78,9 +78,12 @@ impl PortTotals {
         // PortCounters and PortCountersExtended keep separate counts.
         let changed_attribute = (reading.extended ^ self.extended) & self.shown.known() & read;
         let incomparable = changed_attribute | (now_stuck & was_stuck);
-        let (mut risen, mut errors) = (Counters::default(), Vec::new());
-        for (counter, value) in reading.counters.iter() {
-            let last = self.shown.get(counter);
+        // Most counters stand still, and only the others are gone through.
+        let still = reading.counters.same_as(&self.shown);
+        let (mut risen, mut errors) = (Counters::zeros(still - incomparable), Vec::new());
+        for counter in read - still {
+            let (last, value) =
+                (self.shown.get(counter), reading.counters.get(counter).unwrap_or(0));
             let added = match last {
                 None => value,
                 Some(_) if incomparable.contains(counter) => 0,
@@ -93,10 +96,8 @@ impl PortTotals {
                     rise
                 }
             };
-            if last != Some(value) {
-                *has_changed = true;
-                self.totals.add(counter, added);
-            }
+            *has_changed = true;
+            self.totals.add(counter, added);
         }
         risen.mark_saturated(now_stuck);
         self.totals.mark_saturated(now_stuck | changed_attribute | self.hidden_clears(reading));

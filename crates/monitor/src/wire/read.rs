@@ -118,8 +118,7 @@ impl<T: Transport + 'static> Wire<T> {
                 None => self.sums.remove(&lid),
             };
             for port in node_totals.iter().filter(|_| node.len() > 1).flat_map(|it| &it.ports) {
-                let mut risen = port.rise.iter().flat_map(|rise| rise.counts.iter());
-                if risen.any(|(counter, n)| n > 0 && events().contains(counter)) {
+                if port.rise.is_some_and(|rise| rise.counts.has_any(events())) {
                     self.rising.insert((lid, port.port));
                 } else if !self.rising.is_empty() {
                     self.rising.remove(&(lid, port.port));
