@@ -35,7 +35,8 @@ pub struct Gather {
 
 impl Gather {
     pub fn read(&self) -> Result<Snapshot> {
-        let mut snapshot = self.host.keep(self.source.read(|| Ok(this_host(self.interval)))?)?;
+        let mut snapshot =
+            self.host.keep(self.source.read_quietly(|| Ok(this_host(self.interval)))?)?;
         if let Some(name) = self.access.adapter().filter(|_| !self.fabric) {
             let cards = snapshot.hosts.iter().flat_map(Card::all_of);
             let is_known = cards.flat_map(|card| card.adapters).any(|it| it.is_called(name));
@@ -59,9 +60,11 @@ pub fn this_host(interval: Option<Duration>) -> Snapshot {
 pub fn require_rdma(snapshot: &Snapshot, source: &Source) -> Result<()> {
     let about_rdma = snapshot.hosts.iter().any(|host| {
         let has_interrupts = host.interrupts.as_ref().is_some_and(|irqs| !irqs.adapters.is_empty());
-        has_interrupts || !host.measurements.is_empty() || !Card::all_of(host).is_empty()
+        let is_only_acs = matches!(&host.pci[..], [only] if only.acs_redirect == Some(true));
+        has_interrupts || host.has_runs() || is_only_acs || !Card::all_of(host).is_empty()
     });
-    ensure!(about_rdma || snapshot.fabric.is_some(), no_adapter(source));
+    let rest = crate::source::what_was_not_read(snapshot);
+    ensure!(about_rdma || snapshot.fabric.is_some(), "{}{rest}", no_adapter(source));
     Ok(())
 }
 

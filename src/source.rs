@@ -5,17 +5,20 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 pub use host::input::{name_of, read_bytes, read_each, read_file};
 use model::text::listed;
-use model::{Snapshot, SnapshotBuilder};
+use model::{Gap, Snapshot, SnapshotBuilder};
+
+use crate::output::tell;
 
 pub const WHAT_IS_READ: &str = "\
 ibscope reads its own snapshots, a folder that holds sys/ and proc/, /proc/interrupts, and the \
-output of lspci -vv, lspci -xxx, ibstat, ibstatus, ibv_devinfo, perftest (ib_write_bw and its \
-like), ibnetdiscover, iblinkinfo, ibqueryerrors and perfquery.";
+output of lspci -vv, ibstat, ibstatus, ibv_devinfo, rdma link, mlnx_tune, dmesg, perftest \
+(ib_write_bw and its like), osu_bw, ibnetdiscover, iblinkinfo, ibqueryerrors and perfquery. They \
+may be compressed, or in an archive.";
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Source {
-    /// Snapshots, other tools' saved output, folders that hold sys/ and proc/, or - for standard
+    /// Snapshots, other tools' saved output, folders, archives, or - for standard
     /// input. With none, this machine is read
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -42,6 +45,19 @@ impl Source {
 
     /// The files or the demo; with neither, what `live` reads.
     pub fn read(&self, live: impl FnOnce() -> Result<Snapshot>) -> Result<Snapshot> {
+        let snapshot = self.read_quietly(live)?;
+        if let [first, rest @ ..] = &snapshot.unread[..] {
+            let more = if rest.is_empty() { "" } else { " `ibscope check` lists the rest." };
+            tell(&format!(
+                "part of the input was not read: {}{more}",
+                render::words::unread(first)
+            ));
+        }
+        Ok(snapshot)
+    }
+
+    /// For a command that reports the snapshot's `unread` itself.
+    pub fn read_quietly(&self, live: impl FnOnce() -> Result<Snapshot>) -> Result<Snapshot> {
         if self.demo {
             demo::snapshot()
         } else if self.files.is_empty() {
@@ -75,20 +91,27 @@ impl OneHost {
 
 /// Combines what the files hold. One that is not understood is named and skipped.
 pub fn read_files(files: &[PathBuf]) -> Result<Snapshot> {
-    let mut combined = SnapshotBuilder::default();
-    let mut not_understood = Vec::new();
-    for file in files {
-        match read_file(file)? {
-            snapshot if snapshot.is_empty() => not_understood.push(name_of(file)),
-            snapshot => combined.add(snapshot),
-        }
+    let mut parts: Vec<_> = files.iter().map(|file| read_file(file)).collect::<Result<_>>()?;
+    let empty = files.iter().zip(&parts).filter(|(_, part)| part.is_empty());
+    let names = listed(empty.map(|(file, _)| name_of(file)), 5);
+    // Of one adapter at two times, the later is judged.
+    if parts.iter().all(|part| part.taken_at.is_some()) {
+        parts.sort_by_key(|part| part.taken_at);
     }
-    let combined = combined.finish();
-    let names = listed(&not_understood, 5);
+    let mut combined = SnapshotBuilder::default();
+    parts.into_iter().for_each(|part| combined.add(part));
+    let combined = combined.finish().joined();
     if combined.is_empty() {
-        bail!("nothing in {names} was understood.\n{WHAT_IS_READ}");
-    } else if !not_understood.is_empty() {
-        crate::output::tell(&format!("nothing in {names} was understood; going on without it."));
+        bail!("nothing in {names} was understood.{}\n{WHAT_IS_READ}", what_was_not_read(&combined));
+    } else if !names.is_empty() {
+        tell(&format!("nothing in {names} was understood; going on without it."));
     }
     Ok(combined)
+}
+
+/// Lines to follow a message: what failed in the input, and the tools that are only known by sight.
+pub fn what_was_not_read(snapshot: &Snapshot) -> String {
+    let failed = snapshot.gaps.iter().map(|Gap { what, why, how }| format!("{what}: {why}. {how}"));
+    let known = snapshot.unread.iter().filter(|unread| unread.instead.is_some());
+    failed.chain(known.map(render::words::unread)).take(5).map(|line| format!("\n{line}")).collect()
 }

@@ -49,14 +49,9 @@ impl Args {
         let mut report = Report::of(&snapshot);
         let has_facts = |host: &Host| host.interrupts.is_some() || !host.devices.is_empty();
         let has_ceiling = report.adapters.iter().any(|adapter| adapter.ceiling.range().is_some());
-        let healthy = if report.judgement.not_checked.is_empty() {
-            "Nothing found that slows RDMA"
-        } else if !has_ceiling && snapshot.fabric.is_none() && !snapshot.hosts.iter().any(has_facts)
-        {
-            "Too little was given to judge"
-        } else {
-            "Nothing wrong in what could be checked"
-        };
+        let has_facts =
+            has_ceiling || snapshot.fabric.is_some() || snapshot.hosts.iter().any(has_facts);
+        let healthy = render::words::healthy(&report, has_facts);
         if snapshot.fabric.is_none() {
             report.judgement.not_checked.push(Gap::new(
                 "The fabric",
@@ -85,9 +80,10 @@ fn add_measurement(snapshot: &mut Snapshot, rate: Gbps, adapter: Option<&str>) -
 }
 
 fn show(page: &mut Page, report: &Report, healthy: &str) {
-    page.verdict(&report.judgement.findings, healthy);
+    page.verdict_on(&report.judgement.findings, healthy, &report.unread);
     page.simulated(report.simulated);
     page.findings(&report.judgement.findings);
     page.adapters(&report.adapters);
     page.not_checked(&report.judgement.not_checked);
+    page.not_read(&report.unread);
 }

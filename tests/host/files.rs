@@ -50,12 +50,13 @@ fn an_input_is_never_overwritten_under_any_name() {
 }
 
 #[test]
-fn a_file_of_a_saved_tree_is_an_input_and_one_beside_the_tree_is_not() {
+fn the_files_of_a_saved_tree_and_those_beside_it_are_inputs() {
     let folder = captures();
     shell(&folder, "mkdir in/proc; echo 5 5 > in/proc/uptime").success();
     shell(&folder, "ibscope snapshot in -o in/proc/uptime").exits(2);
     assert_eq!(read(&folder, "in/proc/uptime"), "5 5\n");
-    shell(&folder, "ibscope snapshot in -o in/c.txt").success();
+    shell(&folder, "ibscope snapshot in -o in/c.txt").exits(2);
+    shell(&folder, "ibscope snapshot in -o in/new.json").success();
 }
 
 #[test]

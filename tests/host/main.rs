@@ -1,5 +1,6 @@
 //! `check`, `pcie`, `bandwidth` and `snapshot`, run as a user runs them.
 
+mod archives;
 mod bandwidth;
 mod behaviour;
 mod captures;
@@ -7,6 +8,7 @@ mod files;
 mod findings;
 mod guest;
 mod limits;
+mod pastes;
 mod snapshots;
 
 use std::process::Command;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use model::bandwidth::Ceiling;
 use model::pci::PcieLink;
 use model::text::listed;
-use model::{Gap, Host, PciAddress, Snapshot, Text};
+use model::{Gap, Host, PciAddress, Snapshot, Text, Unread};
 use schema::check::PortSummary;
 use serde::Serialize;
 
@@ -17,6 +17,7 @@ pub struct Report {
     pub simulated: bool,
     pub adapters: Vec<AdapterSummary>,
     pub judgement: Judgement,
+    pub unread: Vec<Unread>,
 }
 
 /// [`schema::check::AdapterSummary`], but with both sides of the ceiling.
@@ -44,6 +45,8 @@ impl Report {
         if let Some(fabric) = &snapshot.fabric {
             found.add(Review::new(fabric, expected).into_cases());
         }
+        found.findings.extend(crate::fabric::timed_out(&snapshot.timeouts));
+        found.add(crate::host::measured::judge(snapshot, &found.findings));
         Self::folded(snapshot, adapters, found)
     }
 
@@ -62,7 +65,7 @@ impl Report {
     fn folded(snapshot: &Snapshot, adapters: Vec<AdapterSummary>, found: Judgement<Case>) -> Self {
         let wording = snapshot.fabric.as_ref().map_or_else(Wording::without_fabric, Wording::of);
         let judgement = found.folded(&wording.showing_hosts(has_several_hosts(snapshot)));
-        Self { simulated: snapshot.simulated, adapters, judgement }
+        Self { simulated: snapshot.simulated, adapters, judgement, unread: snapshot.unread.clone() }
     }
 }
 
@@ -72,6 +75,7 @@ impl Serialize for Report {
             simulated: self.simulated,
             adapters: self.adapters.iter().map_into().collect(),
             judgement: (&self.judgement).into(),
+            unread: self.unread.clone(),
         };
         report.serialize(serializer)
     }
@@ -96,7 +100,7 @@ fn judge_hosts(
         let summaries = each.map(|(card, it)| AdapterSummary::new(None, card, it)).collect_vec();
         let Judgement { findings: cases, not_checked } = judge(host, cards);
         for (name, _) in alike {
-            if summaries.is_empty() && !host.pci.is_empty() {
+            if summaries.is_empty() && host.pci.iter().any(|it| it.address.is_some()) {
                 without_adapter.extend(name);
             }
             let named = |it: &AdapterSummary| AdapterSummary { host: name.clone(), ..it.clone() };
@@ -110,6 +114,7 @@ fn judge_hosts(
         let how = "If there should be one, it has dropped off the PCIe bus: reseat it.";
         all.not_checked.push(Gap::new(listed(without_adapter, 20), "no RDMA adapter is seen", how));
     }
+    all.not_checked.extend(snapshot.gaps.iter().cloned());
     all.not_checked.extend(Gap::of_silent(&snapshot.silent_hosts));
     all.not_checked = all.not_checked.into_iter().unique().collect();
     (adapters, all)

@@ -4,6 +4,7 @@ pub mod input;
 pub mod irq;
 pub mod output;
 
+mod archive;
 mod hardware;
 mod root;
 mod save;

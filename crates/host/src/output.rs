@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::Root;
 pub use crate::save::Content;
 use crate::save::{replace, write_buffered};
 
@@ -170,12 +169,10 @@ impl OutputFile {
 
     /// Whether reading `folder` reads this file.
     fn is_read_from(&self, folder: &Path, existing: &Metadata) -> bool {
-        if let Some(root) = Root::saved(folder) {
-            let trees = ["sys", "proc"].map(|tree| root.dir(tree).path().canonicalize());
-            return trees.iter().flatten().any(|tree| self.links().any(|it| it.starts_with(tree)));
-        }
+        let is_below = |folder: PathBuf| self.links().any(|it| it.starts_with(&folder));
         let mut entries = folder.read_dir().into_iter().flatten().flatten();
-        entries.any(|entry| is_same(fs::metadata(entry.path()), existing))
+        folder.canonicalize().is_ok_and(is_below)
+            || entries.any(|entry| is_same(fs::metadata(entry.path()), existing))
     }
 }
 

@@ -30,6 +30,7 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
         }
         main {
             (findings::verdict(found, healthy, report.simulated))
+            @if !report.unread.is_empty() { p { a href="#unread" { (render::words::PARTLY_READ) } } }
             @for (place, finding) in found.iter().enumerate() {
                 (findings::finding(place, finding, None, html! {}))
             }
@@ -39,6 +40,10 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
                 (map::draw(fabric, &ByFindings::new(found)))
             }
             (findings::not_checked(&report.judgement.not_checked))
+            @if !report.unread.is_empty() {
+                h2 #unread { "Not read" }
+                ul { @for unread in &report.unread { li { (render::words::unread(unread)) } } }
+            }
         }
     };
     document(if hosts.is_empty() { "Report" } else { &hosts }, head, body)

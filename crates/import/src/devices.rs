@@ -2,30 +2,15 @@
 
 use itertools::Itertools;
 use model::host::{HostPort, RdmaDevice};
-use model::{Host, LinkSpeed, PortNum, Text};
+use model::{Host, LinkSpeed, PortNum, Snapshot, Text};
 
 use crate::words::Words;
-use crate::{Paste, port_fields};
+use crate::{Error, Paste, port_fields};
 
 const MELLANOX_OUI: &str = "0x02c9";
 
 /// One host, or several if the paste shows one device name with different GUIDs or states.
-pub fn read(paste: &Paste) -> Vec<Host> {
-    let marks = [
-        "ca '",
-        "ca\n'",
-        "ca type",
-        "hca_id",
-        "device '",
-        "phys state:",
-        "default gid:",
-        "physical state:",
-        "active_mtu:",
-        "rate:",
-    ];
-    if !marks.iter().any(|mark| paste.lower_case().contains(mark)) {
-        return Vec::new();
-    }
+pub fn read(paste: &Paste, found: &mut Snapshot) -> Result<(), Error> {
     let mut blocks = vec![Block::default()];
     let mut words = Words::new(paste);
     loop {
@@ -33,20 +18,24 @@ pub fn read(paste: &Paste) -> Vec<Host> {
         if let Some(opened) = heading(&mut words) {
             blocks.push(opened);
         } else if let Some(number) = port_heading(&mut words) {
-            if block.name.is_none() && block.device.ports.contains_key(&number) {
+            if block.device.ports.contains_key(&number) {
                 blocks.push(Block { port: Some(number), ..Block::default() });
             } else {
-                block.port = Some(number);
+                (block.port, block.lists_ports) = (Some(number), true);
             }
         } else if let Some(more) = port_field(&mut words) {
-            // With all headings cut away, nothing says that two ports are of one adapter.
-            if block.name.is_none() && block.repeats(&more) {
+            // Only where grep has left a device's heading and cut its ports' is this its next port.
+            if (block.name.is_none() || block.lists_ports) && block.repeats(&more) {
                 blocks.push(Block::default());
             }
             blocks.last_mut().expect("it starts with one").add(more);
-        } else if !block.take_device_field(&mut words) && words.next().is_none() {
-            return assemble(blocks);
+        } else if !block.take_device_field(&mut words) {
+            match words.next() {
+                Some(_) => continue,
+                None => return crate::add_in_order(found, assemble(blocks, paste)),
+            }
         }
+        blocks.last_mut().expect("it starts with one").offsets.push(words.offset());
     }
 }
 
@@ -56,7 +45,10 @@ struct Block {
     name: Option<Text>,
     device: RdmaDevice,
     port: Option<PortNum>,
+    lists_ports: bool,
     other_vendor: bool,
+    /// Where its fields stand in the paste.
+    offsets: Vec<usize>,
 }
 
 impl Block {
@@ -80,6 +72,15 @@ impl Block {
         let mut labelled = |labels: &[&str]| labels.iter().any(|label| words.take_label(label));
         if labelled(&["ca type"]) {
             device.part_id = words.peek().and_then(port_fields::part_id);
+            // Many drivers give no type, but only a software device has no firmware either.
+            let mut ahead = *words;
+            if ahead.take_label("number of ports")
+                && ahead.next().is_some()
+                && ahead.take_label("firmware version")
+                && ahead.take_label("hardware version")
+            {
+                device.software = Some(true);
+            }
         } else if labelled(&["firmware version", "fw_ver"]) {
             let version = words.peek().is_some_and(|word| word.starts_with(char::is_numeric));
             device.firmware = words.written_value().filter(|_| version).map(Text::from);
@@ -92,7 +93,8 @@ impl Block {
         } else if labelled(&["vendor_id"]) {
             self.other_vendor = words.peek() != Some(MELLANOX_OUI);
             // The kernel's software devices have made-up vendors.
-            device.software = matches!(words.peek(), Some("0xffffff" | "0x626d74")).then_some(true);
+            let is_made_up = matches!(words.peek(), Some("0xffffff" | "0x626d74"));
+            device.software = device.software.or(is_made_up.then_some(true));
         } else if labelled(&["vendor_part_id"]) {
             device.part_id = words.value().filter(|_| !self.other_vendor);
         } else {
@@ -119,7 +121,8 @@ fn heading(words: &mut Words) -> Option<Block> {
         return None;
     };
     *words = ahead;
-    Some(Block { name: Some(name.into()), ..Block::default() })
+    let device = RdmaDevice { software: port_fields::is_software(name), ..RdmaDevice::default() };
+    Some(Block { name: Some(name.into()), device, ..Block::default() })
 }
 
 /// `Port 1:`, `port 1 status:` or `port: 1`.
@@ -158,6 +161,8 @@ fn port_field(words: &mut Words) -> Option<HostPort> {
         port.mtu = ahead.value();
     } else if labelled(&["max_mtu"]) {
         port.max_mtu = ahead.value();
+    } else if labelled(&["effective speed", "effective_speed"]) {
+        port.effective_rate = port_fields::nominal_rate(ahead.peek()?);
     } else if labelled(&["active_width"]) {
         port.width = ahead.value();
     } else if labelled(&["active_speed"]) {
@@ -180,11 +185,11 @@ fn rate(mut words: Words) -> Option<HostPort> {
     port.nominal_rate.map(|_| port)
 }
 
-fn assemble(blocks: Vec<Block>) -> Vec<Host> {
+fn assemble(blocks: Vec<Block>, paste: &Paste) -> Vec<Host> {
     let any_named = blocks.iter().any(|block| block.name.is_some());
     let is_alone = blocks.len() == 1;
     let mut hosts = Vec::from([Host::default()]);
-    for (place, Block { name, device, .. }) in (1..).zip(blocks) {
+    for (place, Block { name, device, offsets, .. }) in (1..).zip(blocks) {
         // Without a heading, one stray "state:" or "rate:" in prose is not a port.
         let is_port = |port: &HostPort| {
             port.state.is_some()
@@ -196,16 +201,19 @@ fn assemble(blocks: Vec<Block>) -> Vec<Host> {
             || if is_alone { "adapter".into() } else { format!("adapter{place}").into() };
         let unnamed = || (!any_named && device.ports.values().any(is_port)).then(by_place);
         let Some(name) = name.or_else(unnamed) else { continue };
-        if hosts
-            .last()
-            .and_then(|host| host.devices.get(&name))
-            .is_some_and(|known| known.conflicts_with(&device))
-        {
-            hosts.push(Host::default());
-        }
-        let host = hosts.last_mut().expect("it starts with one");
-        host.devices.entry(name).or_default().fill(device);
+        offsets.into_iter().for_each(|offset| paste.took(offset));
+        add(&mut hosts, name, device);
     }
-    hosts.retain(|host| !host.devices.is_empty());
+    hosts.retain(Host::has_hardware);
     hosts
+}
+
+/// A device that cannot be the last host's of that name starts the next host.
+pub(crate) fn add(hosts: &mut Vec<Host>, name: Text, device: RdmaDevice) {
+    let known = hosts.last().and_then(|host| host.devices.get(&name));
+    if known.is_some_and(|known| known.conflicts_with(&device)) {
+        hosts.push(Host::default());
+    }
+    let host = hosts.last_mut().expect("it starts with one");
+    host.devices.entry(name).or_default().fill(device);
 }

@@ -126,9 +126,11 @@ impl<'a> Fleet<'a> {
         let in_blocks = sample.windows(3).any(|three| block_label(three).is_some());
         let labelled = sample.iter().filter(|(_, line)| label(line).or(complaint(line)).is_some());
         let mut fleet = Self::default();
+        // Prose may put a word and a colon before one line of output.
+        let is_remark = matches!(sample[..], [(_, line)] if line.starts_with(char::is_uppercase));
         if in_blocks {
             fleet.take_blocks(&lines(text).collect_vec());
-        } else if labelled.count() * 2 > sample.len() {
+        } else if labelled.count() * 2 > sample.len() && !is_remark {
             lines(text).for_each(|line| fleet.take_line(line));
         } else {
             return None;

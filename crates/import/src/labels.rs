@@ -2,8 +2,8 @@
 
 use model::nodeset::{self, NodeSet};
 
-use crate::Error;
 use crate::paste::Line;
+use crate::{Error, tools};
 
 /// Hosts that all the different labels of a file may name together.
 const MAX_NAMED: usize = 2_000_000;
@@ -53,7 +53,9 @@ fn spend(spent: &mut usize, more: usize, limit: usize, message: &'static str) ->
 pub fn label(line: &str) -> Option<(&str, &str)> {
     let (label, said) = line.split_once(':')?;
     let is_apart = said.is_empty() || said.starts_with(' ');
-    (is_apart && is_host_set(label)).then_some((label, said))
+    // `Rate` and `LnkSta` are fields of some tool, not hosts.
+    let is_field = || label.starts_with(char::is_uppercase) && tools::is_of_a_tool(line);
+    (is_apart && is_host_set(label) && !is_field()).then_some((label, said))
 }
 
 /// The hosts between two rules, which open a block of `clush -b` or `dshbak`.
@@ -83,11 +85,7 @@ pub fn is_number(label: &str) -> bool {
     label.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// `Rate` and `LnkSta` are fields of some tool, not hosts.
 pub fn is_host_set(word: &str) -> bool {
-    let is_field = word.starts_with(char::is_uppercase)
-        && word.contains(char::is_lowercase)
-        && !word.contains(|c: char| c.is_ascii_digit());
     let plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-[],".contains(&byte));
-    plain && !is_field && !matches!(word, "" | "srun" | "clush" | "slurmstepd")
+    plain && !matches!(word, "" | "srun" | "clush" | "slurmstepd")
 }

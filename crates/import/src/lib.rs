@@ -6,14 +6,20 @@ pub mod interrupts;
 pub mod pci_config;
 pub mod port_fields;
 pub mod snapshot;
+pub mod tools;
 
 mod devices;
+mod errors;
 mod headings;
+mod kernel_pcie;
 mod labelled;
 mod labels;
 mod lspci;
+mod mlnx_tune;
+mod osu;
 mod paste;
 mod perftest;
+mod rdma_tool;
 mod words;
 
 use model::{Host, Snapshot, SnapshotBuilder};
@@ -65,33 +71,37 @@ pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Err
     }
 }
 
+/// False for a program or an image, in which there is nothing to look for.
+pub fn is_text(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(4096)];
+    let is_utf_16 = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
+    is_utf_16 || start.iter().filter(|byte| **byte == 0).count() * 10 <= start.len()
+}
+
 fn read_paste(paste: &Paste, take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
     let (mut saved, around) = snapshot::read_all(paste.text())?;
-    let Some(last) = saved.last_mut() else { return read_tools(paste).map(take) };
-    last.merge(read_tools(&paste.parts(around))?);
+    let Some(last) = saved.last_mut() else { return tools::read(paste, |_| true).map(take) };
+    last.merge(tools::read(&paste.parts(around), |_| true)?);
     saved.into_iter().for_each(take);
     Ok(())
 }
 
-fn read_tools(paste: &Paste) -> Result<Snapshot, Error> {
-    let listed = devices::read(paste);
-    let mut snapshot = Snapshot {
-        hosts: lspci::read(paste, listed.len())?,
-        fabric: fabric::read(paste)?,
-        ..Snapshot::default()
-    };
-    match (snapshot.hosts.len(), listed.len()) {
-        (0 | 1, _) | (_, 0 | 1) => snapshot.add_hosts(listed),
-        (dumps, lists) if dumps == lists => {
-            snapshot.hosts.iter_mut().zip(listed).for_each(|(host, more)| host.merge(more));
+/// Adds one tool's hosts to those of the tools before it. Where both show as many, they pair in order.
+fn add_in_order(found: &mut Snapshot, hosts: Vec<Host>) -> Result<(), Error> {
+    match (found.hosts.len(), hosts.len()) {
+        (0 | 1, _) | (_, 0 | 1) => found.add_hosts(hosts),
+        (known, more) if known == more => {
+            found.hosts.iter_mut().zip(hosts).for_each(|(host, more)| host.merge(more));
         }
-        _ => return Err(Error::HostsRunTogether),
+        _ if hosts.iter().any(Host::has_hardware) => return Err(Error::HostsRunTogether),
+        _ => found.add_hosts(hosts),
     }
-    let rest = Host {
-        measurements: perftest::read(paste),
-        interrupts: interrupts::read(paste)?,
-        ..Host::default()
-    };
-    snapshot.add_hosts(Vec::from_iter((rest != Host::default()).then_some(rest)));
-    Ok(snapshot)
+    Ok(())
+}
+
+/// Adds what a tool says of one host, unless that is nothing.
+fn add_host(found: &mut Snapshot, host: Host) {
+    if host != Host::default() {
+        found.add_hosts(vec![host]);
+    }
 }

@@ -1,7 +1,7 @@
 //! The step that all readers share: it undoes what mail, Markdown and terminals do to text.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 use model::PciAddress;
@@ -15,9 +15,19 @@ pub type Line<'a> = (usize, &'a str);
 /// space: they walk [`Paste::words`], or match [`Paste::text`] with `\s+` between words.
 pub struct Paste {
     text: String,
-    /// Where each line starts in `text`, and its number in the file.
-    origins: Vec<(usize, usize)>,
+    origins: Vec<Origin>,
     lower_case: OnceCell<String>,
+    /// Where each block starts in `text`, and whether a reader has taken anything from it.
+    blocks: Vec<(usize, Cell<bool>)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    /// Where the line starts in the text.
+    pub start: usize,
+    pub number: usize,
+    /// Its length in the file, which tells whether a mailer may have wrapped it.
+    pub width: usize,
 }
 
 impl Paste {
@@ -38,34 +48,89 @@ impl Paste {
             let kept = unquoted(plain);
             let kept = after_line_number(kept).map_or(kept, unquoted);
             if !kept.is_empty() {
-                origins.push((text.len(), number));
+                origins.push(Origin { start: text.len(), number, width: plain.len() });
                 text.push_str(kept);
                 text.push('\n');
             }
         }
-        Self { text, origins, lower_case: OnceCell::new() }
+        Self { text, origins, lower_case: OnceCell::new(), blocks: Vec::new() }
+    }
+
+    /// These runs of lines alone, each a block. One that is commented out loses its `#`.
+    pub(crate) fn of_blocks(&self, blocks: impl Iterator<Item = (Range<usize>, bool)>) -> Self {
+        let mut part = Self::of(std::iter::empty());
+        for (lines, is_commented) in blocks {
+            part.blocks.push((part.text.len(), Cell::new(false)));
+            for index in lines {
+                let line = self.line(index);
+                let line = uncommented(line).filter(|_| is_commented).unwrap_or(line);
+                part.origins.push(Origin { start: part.text.len(), ..self.origins[index] });
+                part.text.push_str(line);
+                part.text.push('\n');
+            }
+        }
+        part
+    }
+
+    pub(crate) fn origins(&self) -> &[Origin] {
+        &self.origins
+    }
+
+    pub(crate) fn line(&self, index: usize) -> &str {
+        let end = self.origins.get(index + 1).map_or(self.text.len(), |next| next.start);
+        &self.text[self.origins[index].start..end - 1]
+    }
+
+    /// Each run of lines that stood together in the file, with its offset.
+    pub fn blocks(&self) -> impl Iterator<Item = (usize, &str)> {
+        let starts = self.blocks.iter().map(|(start, _)| *start);
+        let ends = starts.clone().skip(1).chain([self.text.len()]);
+        starts.zip(ends).map(|(start, end)| (start, &self.text[start..end]))
+    }
+
+    /// Whether prose, a prompt or another tool's output stood before this offset of the text.
+    pub fn opens_block(&self, offset: usize) -> bool {
+        self.blocks.binary_search_by_key(&offset, |(start, _)| *start).is_ok()
+    }
+
+    /// A reader says that it took something from this offset. A block of which none says so is
+    /// reported as unread.
+    pub fn took(&self, offset: usize) {
+        let after = self.blocks.partition_point(|(start, _)| *start <= offset);
+        if let Some((_, is_taken)) = self.blocks[..after].last() {
+            is_taken.set(true);
+        }
+    }
+
+    /// As [`Paste::took`], for a reader that does not keep offsets.
+    pub fn took_all(&self) {
+        self.blocks.iter().for_each(|(_, is_taken)| is_taken.set(true));
+    }
+
+    pub(crate) fn taken(&self) -> impl Iterator<Item = bool> {
+        self.blocks.iter().map(|(_, is_taken)| is_taken.get())
     }
 
     /// These parts of the text alone. Their lines keep their numbers.
     pub(crate) fn parts(&self, parts: Vec<Range<usize>>) -> Self {
         Self::of(parts.into_iter().flat_map(|part| {
-            let numbers = self.origins[self.line_at(part.start)..].iter().map(|(_, n)| *n);
+            let numbers = self.origins[self.line_at(part.start)..].iter().map(|line| line.number);
             numbers.zip(self.text[part].lines())
         }))
     }
 
     /// The line of the file, counted from 1, that holds this offset of [`Paste::text`].
     pub fn line_number(&self, offset: usize) -> Option<usize> {
-        (offset < self.text.len()).then(|| self.origins[self.line_at(offset)].1)
+        (offset < self.text.len()).then(|| self.origins[self.line_at(offset)].number)
     }
 
     /// As [`Paste::lines`], each with its number in the file.
     pub fn numbered_lines(&self) -> impl Iterator<Item = Line<'_>> {
-        self.origins.iter().map(|(_, number)| *number).zip(self.lines())
+        self.origins.iter().map(|line| line.number).zip(self.lines())
     }
 
     fn line_at(&self, offset: usize) -> usize {
-        self.origins.partition_point(|(start, _)| *start <= offset).saturating_sub(1)
+        self.origins.partition_point(|line| line.start <= offset).saturating_sub(1)
     }
 
     pub fn text(&self) -> &str {
@@ -97,6 +162,12 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
 
 pub(crate) fn unquoted(line: &str) -> &str {
     line.trim_start_matches(['>', '|', '`', ' ', '\t', '\x0c']).trim_end_matches(['`', ' ', '\t'])
+}
+
+/// What follows the `# ` with which people set output apart from their commands.
+pub(crate) fn uncommented(line: &str) -> Option<&str> {
+    let rest = line.strip_prefix('#')?;
+    rest.starts_with([' ', '\t']).then(|| rest.trim_ascii_start())
 }
 
 /// What follows the `12:` or `12-` of `grep -n`. Hex rows, IRQs, GUIDs and PCI addresses start so too.

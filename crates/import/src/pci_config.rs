@@ -24,6 +24,7 @@ mod express {
     pub const LINK_CAPABILITY: usize = 0x0c;
     pub const LINK_CONTROL: usize = 0x10;
     pub const LINK_STATUS: usize = 0x12;
+    pub const SLOT_CAPABILITY: usize = 0x14;
     pub const LINK_CONTROL_2: usize = 0x30;
 }
 
@@ -101,6 +102,9 @@ fn decode_express(registers: Space, device: &mut PciDevice) -> Option<()> {
         device.completion_boundary = Some(if bit(control, 3) { 128 } else { 64 });
     }
     device.link = link(registers.u16(express::LINK_STATUS)?);
+    if role.faces_down() && bit(flags, 8) {
+        device.hot_plug = bit(registers.u16(express::SLOT_CAPABILITY)?, 6).then_some(true);
+    }
     if role.faces_down() && bits(flags, 0, 4) >= 2 {
         // A port that can only do 2.5 GT/s may leave the field at zero.
         let target = registers.u16(express::LINK_CONTROL_2)?;

@@ -33,3 +33,8 @@ pub fn guid_of_gid(gid: &str) -> Option<Guid> {
 pub fn part_id(adapter_type: &str) -> Option<u16> {
     adapter_type.split_whitespace().next()?.to_ascii_uppercase().strip_prefix("MT")?.parse().ok()
 }
+
+/// Soft-RoCE and Soft-iWARP devices are nearly always called after their drivers.
+pub(crate) fn is_software(device: &str) -> Option<bool> {
+    ["rxe", "siw"].iter().any(|driver| device.starts_with(driver)).then_some(true)
+}

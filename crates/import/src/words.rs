@@ -30,6 +30,11 @@ impl<'a> Words<'a> {
         &self.text[self.start..self.end]
     }
 
+    /// Where the word last taken starts in the paste's text.
+    pub fn offset(&self) -> usize {
+        self.start
+    }
+
     /// Whether the word last taken is the first of its line.
     pub fn opened_line(&self) -> bool {
         self.start == 0 || self.text.as_bytes()[self.start - 1] == b'\n'

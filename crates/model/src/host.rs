@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::irq::Interrupts;
+use crate::measurement::OtherRun;
+pub use crate::measurement::{Measurement, Operation};
 use crate::pci::PciDevice;
 use crate::qp::QueuePair;
 use crate::{
@@ -25,6 +27,9 @@ pub struct Host {
     pub devices: BTreeMap<Text, RdmaDevice>,
     pub pci: Vec<PciDevice>,
     pub measurements: Vec<Measurement>,
+    /// Latency tests, and tests that failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_runs: Vec<OtherRun>,
     pub interrupts: Option<Interrupts>,
     pub queue_pairs: Option<Vec<QueuePair>>,
     /// What the reader tried and could not get.
@@ -79,11 +84,30 @@ impl Host {
         devices_conflict() || pci_conflicts()
     }
 
+    /// Whether it says anything about adapters, and not only about tests or interrupts.
+    pub fn has_hardware(&self) -> bool {
+        !self.devices.is_empty() || !self.pci.is_empty()
+    }
+
+    pub fn has_runs(&self) -> bool {
+        !self.measurements.is_empty() || !self.other_runs.is_empty()
+    }
+
     /// Adds what another source says about the same machine.
     pub fn merge(&mut self, other: Self) {
         // No `..` here, so that a new field does not compile until it is merged.
-        let Self { name, alike, system, devices, pci, measurements, interrupts, queue_pairs, gaps } =
-            other;
+        let Self {
+            name,
+            alike,
+            system,
+            devices,
+            pci,
+            measurements,
+            other_runs,
+            interrupts,
+            queue_pairs,
+            gaps,
+        } = other;
         self.name = self.name.take().or(name);
         self.alike.extend(alike);
         self.system.fill(system);
@@ -98,6 +122,7 @@ impl Host {
             }
         }
         self.measurements.extend(measurements);
+        self.other_runs.extend(other_runs);
         match (&mut self.interrupts, interrupts) {
             (Some(interrupts), Some(more)) => interrupts.merge(more),
             (interrupts, more) => *interrupts = interrupts.take().or(more),
@@ -180,7 +205,8 @@ impl RdmaDevice {
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let mut ports = self.ports.iter().filter_map(|(n, port)| Some((port, other.ports.get(n)?)));
         differ(&self.node_guid, &other.node_guid)
-            || ports.any(|(a, b)| differ(&a.lid, &b.lid) || differ(&a.state, &b.state))
+            || differ(&self.part_id, &other.part_id)
+            || ports.any(|(a, b)| a.conflicts_with(b))
     }
 }
 
@@ -191,6 +217,8 @@ partial! {
         link_layer: LinkLayer,
         /// The nominal rate that `ibstat` prints: 40 can be QDR, FDR10 or 40 GbE.
         nominal_rate: Gbps,
+        /// What an Ethernet port really carries: its interface's speed, or all members' of a bond.
+        effective_rate: Gbps,
         width: LinkWidth,
         speed: LinkSpeed,
         /// The active RDMA MTU, in bytes.
@@ -205,32 +233,22 @@ partial! {
         hw_counters: BTreeMap<Text, u64>,
         /// Those of them that rose, if the port was read twice.
         hw_counters_rise: BTreeMap<Text, u64>,
+        /// What the same input shows of this port at an earlier time, where that differs.
+        earlier: Box<HostPort>,
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Operation {
-    Write,
-    Read,
-    Send,
-}
-
-/// One result of a bandwidth test.
-#[serde_with::skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Measurement {
-    pub rate: Gbps,
-    pub message_bytes: Option<u32>,
-    pub operation: Option<Operation>,
-    /// The rate is the sum of both directions.
-    pub both_ways: bool,
-    pub device: Option<Text>,
-    pub link_layer: Option<LinkLayer>,
-    pub mtu: Option<u16>,
-    pub queue_pairs: Option<u32>,
-    pub outstanding_reads: Option<u32>,
+impl HostPort {
+    fn conflicts_with(&self, other: &Self) -> bool {
+        // ibstat drops the half of 2.5.
+        let rate = |port: &Self| port.nominal_rate.map(|rate| rate.0.floor());
+        // On Ethernet a LID means nothing, and tools make up different ones.
+        let has_lids = ![self.link_layer, other.link_layer].contains(&Some(LinkLayer::Ethernet));
+        (has_lids && differ(&self.lid, &other.lid))
+            || differ(&self.state, &other.state)
+            || differ(&self.guid, &other.guid)
+            || differ(&self.link_layer, &other.link_layer)
+            || differ(&self.mtu, &other.mtu)
+            || differ(&rate(self), &rate(other))
+    }
 }

@@ -67,6 +67,7 @@ pub mod fabric;
 pub mod finding;
 pub mod host;
 pub mod irq;
+pub mod measurement;
 pub mod nodeset;
 pub mod pci;
 pub mod qp;
@@ -74,6 +75,7 @@ pub mod text;
 
 mod cpu_set;
 mod ids;
+mod join;
 mod link;
 mod port_key;
 mod snapshot;
@@ -84,10 +86,11 @@ pub use cpu_set::CpuSet;
 pub use fabric::Fabric;
 pub use host::Host;
 pub use ids::{Guid, Lid, PortNum};
+pub use join::HostIndex;
 pub use link::{LinkLayer, LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortState};
 pub use pci::PciAddress;
 pub use port_key::PortKey;
-pub use snapshot::{Gap, Snapshot, SnapshotBuilder};
+pub use snapshot::{Gap, Snapshot, SnapshotBuilder, Unread};
 pub use text::Text;
 pub use units::Gbps;
 

@@ -247,6 +247,13 @@ pub struct ErrorCounts {
     pub fatal: Option<u64>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SlowestHop {
+    pub link: PcieLink,
+    /// One end of it.
+    pub at: PciAddress,
+}
+
 partial! {
     /// One PCI function.
     #[derive(JsonSchema)]
@@ -271,6 +278,13 @@ partial! {
         link_capability: PcieLink,
         /// The link as it runs.
         link: PcieLink,
+        /// The source says that the link is below its capability, but not what that is.
+        width_downgraded: bool,
+        speed_downgraded: bool,
+        /// The slowest link between here and the processor, by the kernel's log.
+        slowest_hop: SlowestHop,
+        /// Whether this is a slot that takes devices while the system runs.
+        hot_plug: bool,
         /// The speed that firmware or an operator has capped this port at.
         target_speed: Generation,
         payload_capability: PacketSize,

@@ -25,6 +25,15 @@ pub struct Snapshot {
     /// Hosts that were asked and gave nothing of use, each with what was said of it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub silent_hosts: BTreeMap<Text, Text>,
+    /// The parts of the input that gave nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<Unread>,
+    /// What the tools' own error messages say is missing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<Gap>,
+    /// Where another tool's queries to the fabric timed out, such as `directed route 0,1,7`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timeouts: Vec<Text>,
 }
 
 impl Snapshot {
@@ -84,7 +93,16 @@ pub struct SnapshotBuilder {
 
 impl SnapshotBuilder {
     pub fn add(&mut self, other: Snapshot) {
-        let Snapshot { taken_at, simulated, mut hosts, fabric, silent_hosts } = other;
+        let Snapshot {
+            taken_at,
+            simulated,
+            mut hosts,
+            fabric,
+            silent_hosts,
+            unread,
+            gaps,
+            timeouts,
+        } = other;
         if let [host] = &hosts[..]
             && let Some(place) = self.place_of(host)
         {
@@ -95,6 +113,9 @@ impl SnapshotBuilder {
         let whole = &mut self.whole;
         whole.taken_at = whole.taken_at.max(taken_at);
         whole.simulated |= simulated;
+        whole.unread.extend(unread);
+        whole.gaps.extend(gaps);
+        whole.timeouts.extend(timeouts);
         if whole.silent_hosts.is_empty() {
             whole.silent_hosts = silent_hosts;
         } else {
@@ -156,6 +177,27 @@ impl SnapshotBuilder {
 
     fn forget(&mut self, name: Option<Text>, place: usize) {
         self.by_name.entry(name).or_default().retain(|known| *known != place);
+    }
+}
+
+/// Part of the input that looks like a tool's output, and gave nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Unread {
+    /// A member of an archive follows the archive's name, as if that were a folder.
+    pub file: Text,
+    /// Counted from 1. Null for a folder, and for a file that is empty or is not text.
+    pub first_line: Option<usize>,
+    pub last_line: Option<usize>,
+    /// The tool, where it is known by sight.
+    pub looks_like: Text,
+    /// What to give instead.
+    pub instead: Option<Text>,
+}
+
+impl Unread {
+    pub fn whole(file: &str, looks_like: &str) -> Self {
+        let (file, looks_like) = (file.into(), looks_like.into());
+        Self { file, first_line: None, last_line: None, looks_like, instead: None }
     }
 }
 

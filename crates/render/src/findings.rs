@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 use checks::{Finding, Rule, Severity};
-use model::Gap;
 use model::text::grouped;
+use model::{Gap, Unread};
 
 use super::{Page, style, words};
 
@@ -16,6 +16,29 @@ impl Page {
         let worst = findings.iter().map(|finding| finding.severity).max();
         let style = worst.filter(|worst| *worst > Severity::Note).map_or(style::GOOD, colour);
         self.styled(style, &words::verdict(findings, healthy));
+    }
+
+    /// The verdict on an input of which `unread` gave nothing.
+    pub fn verdict_on(&mut self, findings: &[Finding], healthy: &str, unread: &[Unread]) {
+        if unread.is_empty() {
+            return self.verdict(findings, healthy);
+        }
+        let worst = findings.iter().map(|finding| finding.severity).max();
+        let verdict = format!("{} {}", words::verdict(findings, healthy), words::PARTLY_READ);
+        self.styled(colour(worst.unwrap_or(Severity::Note)), &verdict);
+    }
+
+    pub fn not_read(&mut self, unread: &[Unread]) {
+        if !unread.is_empty() {
+            self.heading("Not read");
+        }
+        let hidden = unread.len().saturating_sub(MAX_EVIDENCE);
+        let more = format!("and {} more, which --json lists", grouped(hidden as u64));
+        for line in
+            unread.iter().take(MAX_EVIDENCE).map(words::unread).chain((hidden > 0).then_some(more))
+        {
+            self.hanging((style::PLAIN, "  - "), &[(style::PLAIN, &line)]);
+        }
     }
 
     /// The line that every report on the demo carries.

@@ -75,3 +75,28 @@ pub fn figures(rate: Gbps) -> [String; 3] {
     let whole = |figure: f64| grouped(figure.round() as u64);
     [format!("{:.2}", rate.0), whole(rate.mb_per_second()), whole(rate.mib_per_second())]
 }
+
+/// The verdict's opening where nothing is above a note, which claims no more than was checked.
+pub fn healthy(report: &checks::Report, has_facts: bool) -> &'static str {
+    match (has_facts, report.unread.is_empty(), report.judgement.not_checked.is_empty()) {
+        (false, ..) => "Too little was given to judge",
+        (_, false, _) => "No fault in what was read",
+        (_, _, false) => "Nothing wrong in what could be checked",
+        _ => "Nothing found that slows RDMA",
+    }
+}
+
+pub const PARTLY_READ: &str = "Part of the input was not read.";
+
+/// `ticket.txt, lines 3 to 9: mlxlink. Run …`
+pub fn unread(unread: &model::Unread) -> String {
+    let model::Unread { file, first_line, last_line, looks_like, instead } = unread;
+    let lines = match first_line.zip(*last_line) {
+        Some((first, last)) if first == last => format!(", line {first}"),
+        Some((first, last)) => format!(", lines {first} to {last}"),
+        None => String::new(),
+    };
+    format!("{file}{lines}: {looks_like}. {}", instead.as_deref().unwrap_or_default())
+        .trim_end()
+        .into()
+}

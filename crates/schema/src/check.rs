@@ -1,7 +1,7 @@
 //! `check`.
 
 use model::pci::PcieLink;
-use model::{PciAddress, PortNum, PortState, Text};
+use model::{PciAddress, PortNum, PortState, Text, Unread};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,9 @@ pub struct Report {
     pub adapters: Vec<AdapterSummary>,
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// The parts of the input that look like output, and gave nothing.
+    #[serde(default)]
+    pub unread: Vec<Unread>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use model::catalogue::Family;
 use model::finding::{Device, Part, Subject};
 use model::host::{HostPort, RdmaDevice};
 use model::pci::PciDevice;
-use model::{PciAddress, PortNum, PortState, Text};
+use model::{Gbps, LinkLayer, PciAddress, PortNum, PortState, Text};
 
 /// A PCI function, the RDMA device on it, or both.
 #[derive(Clone, Copy)]
@@ -96,7 +96,37 @@ impl Port<'_> {
     pub fn wires(&self) -> Option<[Wire; 2]> {
         let meaningless =
             self.facts.state == Some(PortState::Down) || self.device.software.is_some();
-        Wire::bounds_of(self.facts).filter(|_| !meaningless)
+        Wire::bounds_of(self.facts).filter(|_| !meaningless && self.doubtful_rate().is_none())
+    }
+
+    /// Where the rate that it gives need not be what it carries: the least that it does, and why.
+    pub fn doubtful_rate(&self) -> Option<(Gbps, &'static str)> {
+        let is_ethernet = self.facts.link_layer == Some(LinkLayer::Ethernet);
+        let rate = self.facts.nominal_rate.filter(|_| self.facts.effective_rate.is_none())?;
+        // These drivers leave the rate to `ib_get_eth_speed`, which knew nothing above 40G in Linux 6.1.
+        let rounds_to_100 = ["bnxt", "irdma", "ice", "i40", "hns", "cxgb4", "iw_cxgb4", "iwp"];
+        if !is_ethernet || !self.is_active() {
+            None
+        } else if self.is_bond() {
+            Some((rate, "a bond gives the rate of one member"))
+        } else if rate == Gbps(100.0) && rounds_to_100.iter().any(|it| self.is_driven_by(it)) {
+            Some((Gbps(50.0), "on many kernels this driver gives 100 for every speed above 40"))
+        } else {
+            None
+        }
+    }
+
+    pub fn is_bond(&self) -> bool {
+        self.device_name.contains("bond")
+    }
+
+    pub fn is_omni_path(&self) -> bool {
+        self.is_driven_by("hfi1")
+    }
+
+    /// Pastes name no driver, but a device is most often called after its own.
+    fn is_driven_by(&self, driver: &str) -> bool {
+        self.device.driver.as_ref().unwrap_or(self.device_name).starts_with(driver)
     }
 
     /// `4xEDR`, `100GbE`, or the nominal figure where width and speed were not given.

@@ -186,10 +186,13 @@ fn is_at((name, device): Named, function: &PciDevice) -> bool {
 
 /// `ibstat` gives no PCI address. Its devices go with a card only where no other card can be meant.
 fn pair_by_kind<'a>(cards: &mut [Card<'a>], devices: &mut Vec<Named<'a>>) {
+    let any_physical = cards.iter().any(|card| !card.hops.is_empty());
     let fits = |card: &Card, (name, device): Named| {
         let by_part = Adapter { function: None, device: Some((name, device)) }.family();
         let families = card.adapters[0].family().zip(by_part);
-        let vacant = !card.hops.is_empty() && card.adapters[0].device.is_none();
+        // A guest's only adapter is a virtual function, which has no link.
+        let is_pairable = !card.hops.is_empty() || !any_physical;
+        let vacant = is_pairable && card.adapters[0].device.is_none();
         vacant && device.software.is_none() && families.is_none_or(|(ours, theirs)| ours == theirs)
     };
     let mut claims: Vec<Vec<Named>> = vec![Vec::new(); cards.len()];

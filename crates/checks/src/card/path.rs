@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use model::bandwidth::{LARGE_MESSAGE, PcieBudget, PcieSetup, Range};
-use model::pci::{PacketSize, PciDevice, PcieLink};
+use model::pci::{PacketSize, PciDevice, PcieLink, SlowestHop};
 use model::{Gbps, PciAddress};
 
 /// More bridges than any machine stacks; it ends a loop in a damaged dump.
@@ -51,7 +51,14 @@ pub struct Hop<'a> {
 
 impl<'a> Hop<'a> {
     pub fn link(&self) -> Option<PcieLink> {
-        self.lower.link.or_else(|| self.upper?.link)
+        self.logged().map(|slowest| slowest.link).or(self.lower.link).or_else(|| self.upper?.link)
+    }
+
+    /// What the kernel has logged of the whole path, where nothing else shows it.
+    pub fn logged(&self) -> Option<SlowestHop> {
+        let is_news =
+            |hop: &SlowestHop| self.lower.link.is_none_or(|own| hop.link.data() < own.data());
+        self.lower.slowest_hop.filter(|hop| self.upper.is_none() && is_news(hop))
     }
 
     pub fn ends(&self) -> impl Iterator<Item = &'a PciDevice> + use<'a> {

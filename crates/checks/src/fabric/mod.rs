@@ -28,6 +28,7 @@ pub use counters::{is_quiet, judge_errors, judge_waiting, share_of_time_waiting}
 pub use gaps::not_checked;
 pub use port_status::{PortStatus, issue_heading};
 pub use stuck::judge_stuck;
+pub use unreachable::timed_out;
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let about_links =

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use model::fabric::{Link, Silence};
-use model::{Fabric, PortState};
+use model::finding::Part;
+use model::{Fabric, PortState, Text};
 
 use super::states::states;
 use crate::Severity::{Error, Note, Warning};
@@ -53,4 +54,14 @@ fn without_far_end(link: Link) -> Option<Case> {
     let says = "has a link, but the tool that listed it did not reach the other end";
     (port.state > Some(PortState::Down) && !was_named && link.near.is_socket())
         .then(|| UNREACHABLE.link_case(Note, link, says))
+}
+
+/// The queries that another tool says timed out.
+pub fn timed_out(targets: &[Text]) -> impl Iterator<Item = Case> {
+    let summary = "A node did not answer the tool's query, so its listing is incomplete: that node is missing, and perhaps others behind it.";
+    targets.iter().unique().map(move |target| {
+        let subject = Part::Other(format!("the node at {target}").into());
+        let evidence = format!("The query to {target} timed out");
+        UNREACHABLE.case(Warning, subject, summary).evidence([evidence]).always_folded()
+    })
 }

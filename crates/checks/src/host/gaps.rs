@@ -4,7 +4,7 @@ use model::host::System;
 use model::pci::Role;
 use model::{Gap, Host};
 
-use crate::card::Card;
+use crate::card::{Card, Port};
 
 pub fn of(host: &Host, cards: &[Card]) -> Vec<Gap> {
     let mut gaps = host.gaps.clone();
@@ -73,9 +73,14 @@ pub fn of(host: &Host, cards: &[Card]) -> Vec<Gap> {
     );
 
     let no_rate = |card: &Card| {
+        let lacks_rate = |port: Port| port.wires().is_none() && port.doubtful_rate().is_none();
         card.ports().next().is_none()
-            || card.ports().any(|port| port.is_active() && port.wires().is_none())
+            || card.ports().any(|port| port.is_active() && lacks_rate(port))
     };
+    for (_, why) in cards.iter().flat_map(Card::ports).filter_map(|port| port.doubtful_rate()) {
+        let how = "Run `ibscope check` on the host, which reads the interface's speed.";
+        add(true, "What an Ethernet port can carry", why, how);
+    }
     add(
         !unpaired && any(&|card| is_hardware(card) && no_rate(card)),
         "The ports",

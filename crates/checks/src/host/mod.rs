@@ -1,7 +1,8 @@
-//! Rules about one host: its PCIe paths, its ports, its settings and its measurements.
+//! Rules about one host: its PCIe paths, its ports, its settings and its tests.
+
+pub mod measured;
 
 mod gaps;
-mod measured;
 mod pcie_link;
 mod pcie_settings;
 mod ports;
@@ -14,9 +15,10 @@ use crate::card::Card;
 use crate::{Case, Judgement, Rule, Severity};
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    [pcie_link::RULES, pcie_settings::RULES, ports::RULES, settings::RULES, measured::RULES]
+    [pcie_link::RULES, pcie_settings::RULES, ports::RULES, settings::RULES]
         .into_iter()
         .flatten()
+        .chain(measured::rules())
 }
 
 /// The findings about the PCIe paths alone.
@@ -32,7 +34,6 @@ pub fn judge(host: &Host, cards: &[Card]) -> Judgement<Case> {
         judgement.findings.extend(settings::judge(host, cards));
     }
     judgement.add(crate::interrupts::judge(host));
-    judgement.add(measured::judge(host, cards, &judgement.findings));
     judgement
 }
 

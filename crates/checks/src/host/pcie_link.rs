@@ -5,9 +5,9 @@ use model::Gbps;
 use model::pci::{PciDevice, PcieLink};
 use model::text::listed;
 
-use super::{describe, warning_if_it_costs};
+use super::{describe, warning_if, warning_if_it_costs};
 use crate::card::{Card, Hop, Tuning};
-use crate::{Case, Severity};
+use crate::{Case, Rule, Severity};
 
 rules! {
     WIDTH_REDUCED = "pcie.width-reduced" {
@@ -52,6 +52,13 @@ impl Shortfall {
         }
     }
 
+    fn rule(self) -> &'static Rule {
+        match self {
+            Self::Width => &WIDTH_REDUCED,
+            Self::Speed => &SPEED_REDUCED,
+        }
+    }
+
     fn other(self) -> Self {
         match self {
             Self::Width => Self::Speed,
@@ -64,7 +71,10 @@ pub fn judge(cards: &[Card]) -> Vec<Case> {
     let mut cases = Vec::new();
     for card in cards {
         let shortfalls = [Shortfall::Width, Shortfall::Speed];
-        let reduced = shortfalls.into_iter().filter_map(|it| reduced(card, it)).collect_vec();
+        let reduced = shortfalls
+            .into_iter()
+            .filter_map(|it| reduced(card, it).or_else(|| downgraded(card, it)))
+            .collect_vec();
         let costliest = reduced.iter().reduce(|a, b| if b.cost > a.cost { b } else { a });
         let limit = limits_link(card, costliest);
         cases.extend(reduced.into_iter().chain(limit));
@@ -97,8 +107,11 @@ fn reduced(card: &Card, shortfall: Shortfall) -> Option<Case> {
         .filter(|cost| cost.0 > 0.0)
         .unwrap_or_else(|| gain(&repair(&now, shortfall.other())));
 
-    let which =
-        if place == 0 { "The adapter's PCIe link" } else { "A PCIe link above the adapter" };
+    let which = match hop.logged() {
+        Some(logged) => format!("The PCIe link at {}, on the adapter's path,", logged.at),
+        None if place == 0 => "The adapter's PCIe link".into(),
+        None => "A PCIe link above the adapter".into(),
+    };
     let (cause, fix) = cause_and_fix(hop, place == 0, shortfall, link, ability);
     let harmless = if cost.0 > 0.0 { "" } else { " The ports in use do not need more." };
     let summary = format!(
@@ -106,20 +119,36 @@ fn reduced(card: &Card, shortfall: Shortfall) -> Option<Case> {
         shortfall.of(link),
         shortfall.of(ability)
     );
-    let rule = match shortfall {
-        Shortfall::Width => &WIDTH_REDUCED,
-        Shortfall::Speed => &SPEED_REDUCED,
-    };
     let ends = hop
         .ends()
         .filter_map(|end| Some(format!("{} can do {}", describe(end), end.link_capability?)));
     let evidence = format!("The link runs at {link}; {}", ends.format("; "));
     Some(
-        rule.case(warning_if_it_costs(cost), card.subject(), summary)
+        shortfall
+            .rule()
+            .case(warning_if_it_costs(cost), card.subject(), summary)
             .evidence([evidence])
             .cost(cost)
             .fix(fix),
     )
+}
+
+/// Where the input says that the link is below the adapter's ability, but not what that is.
+fn downgraded(card: &Card, shortfall: Shortfall) -> Option<Case> {
+    let function = card.function().filter(|function| function.link_capability.is_none())?;
+    let (link, tuning) = (function.link?, card.tuning()?);
+    match shortfall {
+        Shortfall::Width => function.width_downgraded?,
+        Shortfall::Speed => function.speed_downgraded?,
+    };
+    let is_needed =
+        !card.is_idle() && card.demand().is_none_or(|ports| ports.ceiling > tuning.ceiling());
+    let summary = format!(
+        "The adapter's PCIe link runs at {}, and the adapter can do more. The input does not say how much more, so the cost is unknown.",
+        shortfall.of(link)
+    );
+    let evidence = format!("The link runs at {link}, and is marked as below its capability");
+    Some(shortfall.rule().case(warning_if(is_needed), card.subject(), summary).evidence([evidence]))
 }
 
 fn cause_and_fix(

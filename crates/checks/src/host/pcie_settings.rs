@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use model::Host;
 use model::bandwidth::LARGE_MESSAGE;
+use model::finding::Part;
 use model::pci::{Aspm, Generation, PacketSize, PciDevice, Role};
 use model::text::grouped;
 
@@ -13,7 +14,7 @@ use crate::{Case, Severity};
 rules! {
     PAYLOAD_SMALL = "pcie.payload-small" {
         meaning: "PCIe moves data in packets of at most MaxPayload bytes, each with a header. It is set lower than the path allows, so more of the link goes to headers. It is unrelated to the InfiniBand MTU.",
-        fix: "Raise PCIe MaxPayload in the BIOS, or boot with pci=pcie_bus_safe, which sets the largest size that all devices on the path allow. Never change it on a running system.",
+        fix: "Raise PCIe MaxPayload in the BIOS, or boot with pci=pcie_bus_safe, which sets the largest size that all devices on the path allow. Do not use that option on a host with a hot-plug slot behind a PCIe switch: it forces 128 bytes there. Never change it on a running system.",
     }
     READ_REQUEST_SMALL = "pcie.read-request-small" {
         meaning: "The adapter fetches the data that it sends in requests of at most MaxReadReq bytes. It is set below PCIe's default of 512, so sending takes more requests and more headers.",
@@ -46,11 +47,11 @@ pub fn judge(host: &Host, cards: &[Card]) -> Vec<Case> {
     let by_root_port =
         ancestry.filter_map(|below| Some((below.1.last()?.address, below))).into_group_map();
 
-    let mut cases = Vec::new();
+    let mut cases = Vec::from_iter(acs_somewhere(host));
     for card in cards.iter().filter(|card| !card.hops.is_empty()) {
         let top = path(card).last().and_then(|top| by_root_port.get(&top.address));
         let neighbours = top.map_or(&[][..], Vec::as_slice);
-        cases.extend(payload_small(card, neighbours));
+        cases.extend(payload_small(card, neighbours, host));
         cases.extend(errors(card, host.system.uptime_seconds));
         cases.extend(aspm(card));
         cases.extend(acs_redirect(card, neighbours, host));
@@ -74,7 +75,7 @@ fn setpci(device: &PciDevice, write: &str) -> String {
     format!("$ setpci -s {address} {write}")
 }
 
-fn payload_small(card: &Card, neighbours: &[Neighbour]) -> Option<Case> {
+fn payload_small(card: &Card, neighbours: &[Neighbour], host: &Host) -> Option<Case> {
     let (function, now) = (card.function()?, card.tuning()?);
     let size = function.max_payload?;
     // All devices under one root port must use one size, so the smallest capability decides.
@@ -100,12 +101,18 @@ fn payload_small(card: &Card, neighbours: &[Neighbour]) -> Option<Case> {
     let able = path(card).filter_map(|device| {
         Some(format!("{} allows {}", describe(device), device.payload_capability?))
     });
-    Some(
-        PAYLOAD_SMALL
-            .case(severity, card.subject(), summary)
-            .evidence([able.format("; ").to_string()])
-            .cost(cost),
-    )
+    let case = PAYLOAD_SMALL.case(severity, card.subject(), summary);
+    let case = case.evidence([able.format("; ").to_string()]).cost(cost);
+    // The option is for the whole host, and `pcie_find_smpss` gives 128 under each such slot's root port.
+    let is_hot_plug =
+        |it: &&PciDevice| it.hot_plug == Some(true) && it.role == Some(Role::DownstreamPort);
+    Some(match host.pci.iter().find(is_hot_plug) {
+        Some(slot) => case.fix(format!(
+            "Raise PCIe MaxPayload in the BIOS. Do not boot with pci=pcie_bus_safe: {} takes hot-plug devices, so Linux would force 128 bytes on all that shares its root port. Never change it on a running system.",
+            describe(slot)
+        )),
+        None => case,
+    })
 }
 
 fn read_request_small(card: &Card, adapter: &Adapter) -> Option<Case> {
@@ -183,6 +190,18 @@ fn relaxed_ordering(card: &Card, adapter: &Adapter) -> Option<Case> {
     let case =
         RELAXED_ORDERING.case(warning_if(runs_fast && !card.is_idle()), adapter.subject(), summary);
     Some(case.evidence([format!("{} has RlxdOrd-", describe(function))]))
+}
+
+/// What `lspci | grep ACSCtl` shows.
+fn acs_somewhere(host: &Host) -> Option<Case> {
+    let is_unplaced = |it: &PciDevice| {
+        it.class == Some(0x0604) && it.secondary_bus.is_none() && it.role.is_none()
+    };
+    host.pci.iter().any(|it| it.acs_redirect == Some(true) && is_unplaced(it)).then(|| {
+        let summary = "Some PCIe bridges send peer-to-peer traffic up to the processor (ACS). That slows GPUDirect RDMA only if they lie between a GPU and its adapter, which the input does not show.";
+        let case = ACS_REDIRECT.case(Severity::Note, Part::Setting("PCIe bridges"), summary);
+        case.fix("Give the whole output of `sudo lspci -vv`.")
+    })
 }
 
 fn acs_redirect(card: &Card, neighbours: &[Neighbour], host: &Host) -> Option<Case> {

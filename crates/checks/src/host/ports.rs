@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use model::bandwidth::{LARGE_MESSAGE, Wire};
+use model::host::HostPort;
 use model::text::{grouped, shell_word};
 use model::{
     Counter, Gbps, LinkLayer, LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortState, Text,
@@ -22,6 +23,10 @@ rules! {
         meaning: "An InfiniBand port has a link, but no subnet manager has given it an address, so it carries nothing.",
         fix: "Start a subnet manager on a managed switch, or on one host of this fabric:\n$ systemctl enable --now opensm",
     }
+    CHANGED = "port.changed" {
+        meaning: "The input shows one adapter twice, with a port in another state, or at another rate or MTU. The later reading is judged.",
+        fix: "None is needed. To judge the earlier reading, give it alone.",
+    }
     RATE_REDUCED = "port.rate-reduced" {
         meaning: "An InfiniBand port runs below what its adapter can do, or below the host's other adapters of its kind. An older switch or cable has the same effect.",
         fix: "Reseat the cable at both ends, and check that the cable and the switch are made for the adapter's rate. `ibscope check --fabric` shows what the switch's port can do.",
@@ -37,13 +42,33 @@ rules! {
 }
 
 /// The drivers' counters of gaps in a queue pair's sequence, and of timeouts.
-const SIGNS_OF_LOSS: [&str; 6] = [
+const SIGNS_OF_LOSS: &[&str] = &[
+    // mlx5
     "packet_seq_err",
     "out_of_sequence",
     "local_ack_timeout_err",
     "roce_adp_retrans",
+    // rxe
     "rcvd_seq_err",
     "out_of_seq_request",
+    // bnxt_re
+    "to_retransmits",
+    "seq_err_naks_rcvd",
+    "oos_drop_count",
+    "res_oos_drop_count",
+    "max_retry_exceeded",
+    // ionic
+    "tx_rdma_ack_timeout",
+    "tx_rdma_retx_pkts",
+    "req_rx_pkt_seq_err",
+    "resp_rx_outouf_seq",
+    // irdma and cxgb4
+    "tcpRetransSegs",
+    "ip4RetransSegs",
+    "ip6RetransSegs",
+    // efa
+    "retrans_pkts",
+    "retrans_timeout_events",
 ];
 
 /// Fewer ports than this do not show what is usual on a host.
@@ -60,8 +85,8 @@ pub fn judge(cards: &[Card]) -> Vec<Case> {
         active.iter().any(|port| port.facts.link_layer == Some(LinkLayer::InfiniBand));
     let cases = ports.iter().flat_map(|(card, adapter, port)| {
         [
-            down(port, active.is_empty()),
-            no_subnet_manager(port),
+            no_subnet_manager(port, &active).or_else(|| down(port, active.is_empty())),
+            changed(port),
             rate_reduced(adapter, port, &active),
             errors(port),
             retransmissions(port),
@@ -80,7 +105,12 @@ fn states(port: &Port) -> String {
 fn down(port: &Port, host_is_cut_off: bool) -> Option<Case> {
     (port.facts.state == Some(PortState::Down)).then_some(())?;
     let received = port.facts.counters.as_ref().and_then(|c| c.totals.get(Counter::RcvPackets));
-    let was_used = received > Some(0) || port.facts.lid.is_some_and(|lid| lid.is_assigned());
+    // iWARP drivers give every port LID 1.
+    let has_lid = port.facts.lid.is_some_and(|lid| lid.is_assigned())
+        && port.facts.link_layer != Some(LinkLayer::Ethernet);
+    let was_active =
+        port.facts.earlier.as_ref().is_some_and(|it| it.state == Some(PortState::Active));
+    let was_used = received > Some(0) || has_lid || was_active;
     let is_infiniband = port.facts.link_layer == Some(LinkLayer::InfiniBand);
     let case = |severity, summary| DOWN.case(severity, port.subject(), summary);
     let case = match port.facts.physical_state {
@@ -99,12 +129,41 @@ fn down(port: &Port, host_is_cut_off: bool) -> Option<Case> {
     Some(case.evidence([states(port)]))
 }
 
-fn no_subnet_manager(port: &Port) -> Option<Case> {
-    let waiting = port.facts.state == Some(PortState::Initialize);
-    let summary = "The cable has a link, but no subnet manager has given the port an address, so it carries nothing.";
-    (waiting && port.facts.link_layer != Some(LinkLayer::Ethernet)).then(|| {
+fn no_subnet_manager(port: &Port, active: &[Port]) -> Option<Case> {
+    let facts = port.facts;
+    // A virtual port stays Down until a manager has reached it. One that a manager has left so
+    // knows its LID, or has an active sibling on its card.
+    let is_sibling = |other: &Port| other.device.system_guid == port.device.system_guid;
+    let is_unreached = (facts.state, facts.physical_state)
+        == (Some(PortState::Down), Some(PhysicalState::LinkUp))
+        && facts.sm_lid.is_some_and(|lid| !lid.is_assigned())
+        && !active.iter().any(is_sibling);
+    let waiting = facts.state == Some(PortState::Initialize) || is_unreached;
+    (waiting && facts.link_layer != Some(LinkLayer::Ethernet)).then_some(())?;
+    let case = |manager| {
+        let summary = format!(
+            "The cable has a link, but no {manager} has given the port an address, so it carries nothing."
+        );
         NO_SUBNET_MANAGER.case(Severity::Error, port.subject(), summary).evidence([states(port)])
+    };
+    Some(if port.is_omni_path() {
+        case("fabric manager").fix("Omni-Path has its own manager, and OpenSM cannot run it. Start it on a managed switch, or on one host:\n$ systemctl enable --now opafm")
+    } else {
+        case("subnet manager")
     })
+}
+
+fn changed(port: &Port) -> Option<Case> {
+    let shown = |facts: &HostPort| {
+        let state = facts.state.map(|state| format!("state {state}"));
+        let rate = facts.nominal_rate.map(|rate| format!("{rate:.0}"));
+        let mtu = facts.mtu.map(|mtu| format!("MTU {mtu}"));
+        [state, rate, mtu].into_iter().flatten().join(", ")
+    };
+    let (then, now) = (shown(port.facts.earlier.as_ref()?), shown(port.facts));
+    let summary = "The input shows this port at two times. The later one was judged.";
+    let evidence = format!("{}: at first {then}; then {now}", port.name());
+    Some(CHANGED.case(Severity::Note, port.subject(), summary).evidence([evidence]))
 }
 
 fn rate_reduced(adapter: &Adapter, port: &Port, active: &[Port]) -> Option<Case> {

@@ -1,7 +1,5 @@
 //! PCI functions, from configuration space and from the files that sysfs puts beside it.
 
-use std::path::Path;
-
 use import::pci_config;
 use model::pci::{ErrorCounts, Generation, PciDevice, PcieLink};
 use model::{Gap, PciAddress};
@@ -40,7 +38,7 @@ fn from_attributes(dir: &SysDir) -> PciDevice {
         class: dir.hex::<u32>("class").map(|class| (class >> 8) as u16),
         driver: dir.link_name("driver"),
         virtual_function: dir.has("physfn").then_some(true),
-        parent: addresses_along(dir.path()).into_iter().rev().nth(1),
+        parent: addresses_along(dir).into_iter().rev().nth(1),
         numa_node: dir.parse("numa_node"),
         local_cpus: dir.parse("local_cpulist"),
         link_capability: link("max_link_speed", "max_link_width"),
@@ -52,8 +50,8 @@ fn from_attributes(dir: &SysDir) -> PciDevice {
 }
 
 /// The functions that a path in `sys/devices` leads through, from the root port down.
-fn addresses_along(path: &Path) -> Vec<PciAddress> {
-    let real = path.canonicalize().unwrap_or_default();
+fn addresses_along(dir: &SysDir) -> Vec<PciAddress> {
+    let real = dir.real_path().unwrap_or_default();
     real.iter().filter_map(|part| part.to_str()?.parse().ok()).collect()
 }
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use import::port_fields;
 use model::host::{HostPort, RdmaDevice};
-use model::{Guid, LinkLayer, PortNum, PortState, Text};
+use model::{Gbps, Guid, LinkLayer, PortNum, PortState, Text};
 
 use super::counters;
 use crate::{Root, SysDir};
@@ -25,7 +25,7 @@ pub fn read(root: &Root) -> BTreeMap<Text, RdmaDevice> {
 /// From sysfs alone, so without InfiniBand ports' MTUs.
 pub fn devices(root: &Root) -> BTreeMap<Text, RdmaDevice> {
     let listed = root.dir("sys/class/infiniband").children().into_iter();
-    let folders = listed.filter(|(_, dir)| dir.path().is_dir());
+    let folders = listed.filter(|(_, dir)| dir.is_dir());
     folders.map(|(name, dir)| (name.into(), device(root, &dir))).collect()
 }
 
@@ -36,9 +36,8 @@ fn device(root: &Root, dir: &SysDir) -> RdmaDevice {
     // rxe and siw name the network interface that they run over, whose PCI function is not theirs.
     let software = dir.has("parent")
         || dir
-            .path()
-            .canonicalize()
-            .is_ok_and(|real| real.iter().rev().nth(2).is_some_and(|bus| bus == "virtual"));
+            .real_path()
+            .is_some_and(|real| real.iter().rev().nth(2).is_some_and(|bus| bus == "virtual"));
     let ports = dir.dir("ports").children().into_iter().filter_map(|(number, port_dir)| {
         let number = number.parse().ok()?;
         Some((number, port(root, dir, number, &port_dir)))
@@ -61,13 +60,18 @@ fn device(root: &Root, dir: &SysDir) -> RdmaDevice {
 fn port(root: &Root, device: &SysDir, number: PortNum, dir: &SysDir) -> HostPort {
     let link_layer = dir.parse("link_layer");
     let netdev = dir.text("gid_attrs/ndevs/0").or_else(|| netdev_of(device, number));
-    let frame = netdev.as_ref().filter(|_| link_layer == Some(LinkLayer::Ethernet));
-    let frame = frame.and_then(|name| root.dir("sys/class/net").dir(name.as_str()).parse("mtu"));
+    let interface = netdev.as_ref().filter(|_| link_layer == Some(LinkLayer::Ethernet));
+    let interface = interface.map(|name| root.dir("sys/class/net").dir(name.as_str()));
+    let frame = interface.as_ref().and_then(|it| it.parse("mtu"));
+    // In megabits, or -1. `rate` can be a guess of the kernel's, or one member's of a bond.
+    let speed =
+        interface.and_then(|it| it.parse::<u32>("speed")).filter(|it| (1..1 << 24).contains(it));
     HostPort {
         state: dir.string("state").as_deref().and_then(port_fields::state),
         physical_state: dir.string("phys_state").as_deref().and_then(port_fields::state),
         link_layer,
         mtu: frame.and_then(roce_mtu),
+        effective_rate: speed.map(|megabits| Gbps(f64::from(megabits) / 1e3)),
         max_mtu: frame.map(|_| MAX_MTU),
         guid: dir.string("gids/0").as_deref().and_then(port_fields::guid_of_gid),
         lid: dir.parse("lid"),

@@ -77,14 +77,14 @@ fn iommu(root: &Root, pci: &[PciDevice]) -> Option<Iommu> {
     let command_line = root.dir("proc").string("cmdline").unwrap_or_default();
     let given = |options: &[&str]| command_line.split(' ').any(|word| options.contains(&word));
     let groups = root.dir("sys/kernel/iommu_groups");
-    if groups.path().is_dir() && groups.children().is_empty() {
+    if groups.is_dir() && groups.children().is_empty() {
         Some(Iommu::Off)
     } else if given(&["iommu=pt", "iommu.passthrough=1"]) {
         Some(Iommu::Passthrough)
     } else if given(&["iommu=off", "intel_iommu=off", "amd_iommu=off"]) {
         Some(Iommu::Off)
     } else {
-        (groups.path().is_dir() || given(&["intel_iommu=on"])).then_some(Iommu::Translating)
+        (groups.is_dir() || given(&["intel_iommu=on"])).then_some(Iommu::Translating)
     }
 }
 

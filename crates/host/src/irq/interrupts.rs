@@ -74,8 +74,7 @@ fn rise(before: u64, after: u64) -> Option<u64> {
 pub fn function_called(root: &Root, name: &str) -> Option<PciAddress> {
     name.parse().ok().or_else(|| {
         // A virtio device lies one level below its function.
-        let device =
-            root.dir("sys/class/net").dir(name).path().join("device").canonicalize().ok()?;
+        let device = root.dir("sys/class/net").dir(name).dir("device").real_path()?;
         device.iter().rev().find_map(|part| part.to_str()?.parse().ok())
     })
 }

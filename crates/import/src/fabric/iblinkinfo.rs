@@ -8,19 +8,14 @@ use model::{Fabric, Guid, Lid, PortNum};
 use super::link_line;
 use super::listing::{Listing, Mention};
 use super::scan::{Scan, name, records};
+use crate::Paste;
 
 /// No adapter has more ports, and no switch fewer than twice as many.
 pub(super) const MAX_ADAPTER_PORTS: u8 = 4;
 
-pub fn read(text: &str) -> Option<Fabric> {
+pub fn read(paste: &Paste) -> Option<Fabric> {
     let mut reader = Reader::default();
-    records(text, |scan| {
-        if scan.has("Link info:") {
-            // This line is ibqueryerrors's, and does not belong to a heading above it.
-            return link_line::parse(scan).map(drop);
-        }
-        scan.attempt(|scan| reader.line(scan)).or_else(|| reader.heading(scan))
-    });
+    records(paste, |scan| scan.attempt(|scan| reader.line(scan)).or_else(|| reader.heading(scan)));
     tell_kinds(&mut reader.listing);
     reader.listing.into_fabric()
 }

@@ -14,17 +14,18 @@ use model::{Fabric, Guid, Lid, LinkSpeed, LinkWidth, PhysicalState, PortNum, Tex
 
 use super::link_line;
 use super::scan::{Scan, records};
+use crate::Paste;
 
-const KINDS: [(&str, NodeKind); 4] = [
+pub(super) const KINDS: [(&str, NodeKind); 4] = [
     ("Switch", NodeKind::Switch),
     ("Ca", NodeKind::Ca),
     ("Hca", NodeKind::Ca),
     ("Rt", NodeKind::Router),
 ];
 
-pub fn read(text: &str) -> Option<Fabric> {
+pub fn read(paste: &Paste) -> Option<Fabric> {
     let mut reader = Reader::default();
-    records(text, |scan| {
+    records(paste, |scan| {
         (scan.attempt(|scan| reader.cable(scan)))
             .or_else(|| scan.attempt(|scan| reader.identity(scan)))
             .or_else(|| scan.attempt(|scan| reader.heading(scan)))
@@ -141,7 +142,7 @@ impl<'a> Reader<'a> {
 }
 
 /// `"leaf" enhanced port 0 lid 6 lmc 0`, or `"node7 mlx5_0"`.
-fn describe(node: &mut Node, scan: &mut Scan) -> Option<()> {
+pub(super) fn describe(node: &mut Node, scan: &mut Scan) -> Option<()> {
     let port_0 = |scan: &mut Scan| {
         let enhanced = scan.one_of(&[("enhanced", true), ("base", false)])?;
         Some((enhanced, lid_and_lmc(scan.tag("port 0")?)?))

@@ -11,10 +11,11 @@ use model::{Fabric, PhysicalState};
 use super::ibnetdiscover::rate;
 use super::listing::{Listing, Mention};
 use super::scan::{Scan, name, records};
+use crate::Paste;
 
-pub fn read(text: &str) -> Option<Fabric> {
+pub fn read(paste: &Paste) -> Option<Fabric> {
     let mut listing = Listing::default();
-    records(text, |scan| {
+    records(paste, |scan| {
         let (near, far) = line(scan)?;
         let number = near.port.number;
         listing.nodes.push(near.into_node());

@@ -5,7 +5,7 @@
 //!    GUID 0x2c90300a0 port 22: [SymbolErrorCounter == 65535] [LinkDownedCounter == 2]
 //! ```
 
-use model::fabric::{Node, NodeKind, Port};
+use model::fabric::{ALL_PORTS, Node, NodeKind, Port};
 use model::{Counters, Fabric, PortNum};
 
 use super::iblinkinfo::MAX_ADAPTER_PORTS;
@@ -13,15 +13,22 @@ use super::link_line;
 use super::listing::Listing;
 use super::perfquery::counter_named;
 use super::scan::{Scan, records};
+use crate::Paste;
 
-pub fn read(text: &str) -> Option<Fabric> {
+pub fn read(paste: &Paste) -> Option<Fabric> {
     let mut reader = Reader::default();
-    records(text, |scan| {
+    records(paste, |scan| {
         (scan.attempt(|scan| reader.heading(scan)))
             .or_else(|| scan.attempt(|scan| reader.counters(scan)))
             .or_else(|| scan.attempt(|scan| reader.link_info(scan)))
             .or_else(|| scan.attempt(|scan| reader.summary(scan)))
     });
+    for node in &mut reader.listing.nodes {
+        // The sum tells nothing that the lines for its ports do not, where there are any.
+        if node.ports.iter().any(|port| port.number != ALL_PORTS && port.counters.is_some()) {
+            node.ports.retain(|port| port.number != ALL_PORTS);
+        }
+    }
     // A clean fabric's report is a summary alone.
     reader.listing.into_fabric().or(reader.has_summary.then(Fabric::default))
 }
@@ -69,10 +76,8 @@ impl Reader {
             node.kind = node.kind.or(Some(NodeKind::Switch));
         }
         let port_guid = (node.guid.is_none() || node.is_switch()).then_some(guid);
-        // The sum for ALL tells nothing that the lines for its ports do not.
-        let port = node.port_mut(number.unwrap_or_default());
-        port.guid = port_guid;
-        port.counters = number.map(|_| Box::new(totals.into()));
+        node.port_mut(number.unwrap_or_default()).guid = port_guid;
+        node.port_mut(number.unwrap_or(ALL_PORTS)).counters = Some(Box::new(totals.into()));
         Some(())
     }
 

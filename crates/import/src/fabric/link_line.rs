@@ -37,9 +37,12 @@ pub fn parse(scan: &mut Scan) -> Option<(Port, Option<Mention>)> {
     Some((port, far))
 }
 
-/// `6 22[  ]`: a LID, a port, and its number on a chassis.
+/// `6 22[  ]`: a LID, a port, and its number on a chassis. The port may be a label such as
+/// `B65D0F0/1/1`, which ends with its number.
 fn address(scan: &mut Scan) -> Option<Port> {
-    let (lid, number) = (scan.number()?, scan.number()?);
+    let lid = scan.number()?;
+    let label = scan.run(|byte| byte.is_ascii_alphanumeric() || byte == b'/')?;
+    let number = label.rsplit('/').next()?.parse().ok()?;
     let external_number = scan.between("[", |scan| Some(scan.number()), "]")?;
     Some(Port { number, lid: Some(lid), external_number, ..Port::default() })
 }

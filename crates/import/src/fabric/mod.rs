@@ -8,35 +8,46 @@ pub mod opensm_conf;
 mod iblinkinfo;
 mod ibnetdiscover;
 mod ibnetdiscover_ports;
+mod ibnodes;
 mod ibqueryerrors;
 mod link_line;
 mod listing;
 mod perfquery;
 mod scan;
 
-use model::Fabric;
+use model::{Fabric, Snapshot};
 
 use crate::{Error, Paste};
 
-type Reader = fn(&str) -> Option<Fabric>;
+/// Each of these reads one tool's lines, and adds them to the fabric that was found so far.
+macro_rules! readers {
+    ($($name:ident = $module:ident;)+) => {$(
+        pub(crate) fn $name(paste: &Paste, found: &mut Snapshot) -> Result<(), Error> {
+            add(found, $module::read(paste));
+            Ok(())
+        }
+    )+};
+}
 
-/// Each reader, after marks of which its format has at least one. They rule other text out quickly.
-const READERS: [(&[&str], Reader); 5] = [
-    (&["guid=0x", "\"s-", "\"h-", "\"["], ibnetdiscover::read),
-    (&["' )", "'\n"], ibnetdiscover_ports::read),
-    (&["==("], iblinkinfo::read),
-    (&["guid", "nodes checked"], ibqueryerrors::read),
-    (&[":..."], perfquery::read),
-];
+readers! {
+    read_topology = ibnetdiscover;
+    read_ports = ibnetdiscover_ports;
+    read_links = iblinkinfo;
+    read_errors = ibqueryerrors;
+    read_counters = perfquery;
+    read_nodes = ibnodes;
+}
+
+pub(crate) fn add(found: &mut Snapshot, fabric: Option<Fabric>) {
+    match (&mut found.fabric, fabric) {
+        (Some(known), Some(more)) => known.merge(more),
+        (known, more) => *known = known.take().or(more),
+    }
+}
 
 /// All that the paste says about a subnet; `None` if it says nothing.
 pub fn read(paste: &Paste) -> Result<Option<Fabric>, Error> {
-    let (text, lower) = (paste.text(), paste.lower_case());
-    let likely = READERS.iter().filter(|(marks, _)| marks.iter().any(|mark| lower.contains(mark)));
-    Ok(likely.filter_map(|(_, read)| read(text)).reduce(|mut fabric, more| {
-        fabric.merge(more);
-        fabric
-    }))
+    Ok(crate::tools::read(paste, |_| true)?.fabric)
 }
 
 /// A line of a configuration file that cannot be taken as it stands.

@@ -11,6 +11,7 @@ use model::{Fabric, Lid, PortNum};
 
 use super::listing::{Listing, Mention};
 use super::scan::{Scan, records};
+use crate::Paste;
 
 /// The names that infiniband-diags used until 2011.
 const OLD_NAMES: [(&str, Counter); 18] = [
@@ -39,9 +40,9 @@ pub(super) fn counter_named(name: &str) -> Option<Counter> {
     names.find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, counter)| counter)
 }
 
-pub fn read(text: &str) -> Option<Fabric> {
+pub fn read(paste: &Paste) -> Option<Fabric> {
     let mut reader = Reader::default();
-    records(text, |scan| {
+    records(paste, |scan| {
         (scan.attempt(|scan| reader.field(scan)))
             .or_else(|| scan.attempt(|scan| reader.heading(scan)))
             .or_else(|| scan.attempt(|scan| reader.warning(scan)))

@@ -7,6 +7,8 @@ use std::str::FromStr;
 
 use model::{Guid, Text};
 
+use crate::Paste;
+
 /// A description has 64 bytes, and a name from a node name map fewer than 256.
 const MAX_NAME: usize = 300;
 
@@ -14,11 +16,13 @@ const MAX_NAME: usize = 300;
 pub struct Scan<'a>(&'a str);
 
 /// Tries `record` at the start of every word that no earlier record took.
-pub fn records<'a>(text: &'a str, mut record: impl FnMut(&mut Scan<'a>) -> Option<()>) {
-    let mut scan = Scan(text);
+pub fn records<'a>(paste: &'a Paste, mut record: impl FnMut(&mut Scan<'a>) -> Option<()>) {
+    let mut scan = Scan(paste.text());
     while !scan.rest().is_empty() {
-        if scan.attempt(&mut record).is_none() {
-            scan.run(|byte| !byte.is_ascii_whitespace());
+        let offset = paste.text().len() - scan.0.len();
+        match scan.attempt(&mut record) {
+            Some(()) => paste.took(offset),
+            None => drop(scan.run(|byte| !byte.is_ascii_whitespace())),
         }
     }
 }

@@ -105,15 +105,15 @@ fn adapter(pci: Option<PciAddress>, driver: Option<&str>, rows: &[Named], cpus: 
     let names = || rows.iter().filter_map(|(_, name)| name.as_ref());
     let old_mlx4 = names().any(|name| matches!(name.purpose, Purpose::OldMlx4(_)));
     let first_index = index_of_vector_0(rows);
+    let first_number = u32::from(driver == Some("mlx5") && counts_from_one(rows));
     let mut irqs: Vec<Irq> = rows
         .iter()
         .map(|(row, name)| {
             let purpose = name.as_ref().map_or(Purpose::Completions, |name| name.purpose);
             let vector = match (purpose, driver) {
                 (Purpose::Control, _) => None,
-                (Purpose::Vector(vector), _) | (Purpose::Ring(vector), Some("mlx5")) => {
-                    Some(vector)
-                }
+                (Purpose::Vector(vector), _) => vector.checked_sub(first_number),
+                (Purpose::Ring(vector), Some("mlx5")) => Some(vector),
                 (Purpose::OldMlx4(vector), _) => vector,
                 (Purpose::InTableOrder, _) => {
                     row.msi_index.zip(first_index).and_then(|(at, first)| at.checked_sub(first))
@@ -142,6 +142,21 @@ fn adapter(pci: Option<PciAddress>, driver: Option<&str>, rows: &[Named], cpus: 
         irqs,
         ..Adapter::default()
     }
+}
+
+/// Some kernels of 2023 and 2024 put the place in the MSI-X table into the name, where events come
+/// first. Later ones make vectors as they are needed, but always make vector 0.
+fn counts_from_one(rows: &[Named]) -> bool {
+    let numbered = rows.iter().filter_map(|(row, name)| match name.as_ref()?.purpose {
+        Purpose::Vector(number) => Some((number, row.msi_index)),
+        _ => None,
+    });
+    let has_events = rows.iter().any(|(row, name)| {
+        row.msi_index == Some(0) && name.as_ref().is_some_and(|it| it.purpose == Purpose::Control)
+    });
+    let lowest = numbered.min();
+    lowest == Some((1, Some(1)))
+        || (has_events && lowest.is_some_and(|(n, at)| n > 0 && at == Some(n)))
 }
 
 /// irdma's vector 0 shares the IRQ of its events, or else has the next one.

@@ -41,7 +41,36 @@ impl<'a, I: Iterator<Item = (bool, &'a str)> + Clone> Words<'a> for I {}
 
 impl Listing {
     pub fn of(paste: &Paste) -> Result<Self, Error> {
-        let lines = paste.lines().map(|line| line.split_ascii_whitespace().enumerate());
+        Self::of_text(paste.text())
+    }
+
+    /// Whether `next` can be from the same host: it has as many CPUs, and no IRQ of another name.
+    pub(super) fn goes_on_in(&self, next: &Self) -> bool {
+        let columns = |listing: &Self| listing.rows.first().map(|row| row.columns);
+        let is_renamed =
+            |row: &Row| self.place_of(row).is_ok_and(|at| self.rows[at].irq.name != row.irq.name);
+        columns(self).zip(columns(next)).is_none_or(|(ours, theirs)| ours == theirs)
+            && !next.rows.iter().any(is_renamed)
+    }
+
+    /// Of two readings the later holds.
+    pub(super) fn add(&mut self, next: Self) -> Result<(), Error> {
+        self.headings.extend(next.headings);
+        for row in next.rows {
+            match self.place_of(&row) {
+                Ok(place) => self.rows[place] = row,
+                Err(place) => self.rows.insert(place, row),
+            }
+        }
+        within_limit(self.rows.len())
+    }
+
+    fn place_of(&self, row: &Row) -> Result<usize, usize> {
+        self.rows.binary_search_by_key(&row.irq.number, |known| known.irq.number)
+    }
+
+    pub(super) fn of_text(text: &str) -> Result<Self, Error> {
+        let lines = text.lines().map(|line| line.split_ascii_whitespace().enumerate());
         let mut words = lines.flatten().map(|(place, word)| (place == 0, word));
         let (mut headings, mut rows) = (BTreeMap::new(), BTreeMap::<u32, Row>::new());
         while let Some((_, word)) = words.next() {
@@ -61,12 +90,18 @@ impl Listing {
                         earlier.irq.name
                     )));
                 }
-                if rows.len() > MAX_ROWS {
-                    return Err(Error::Ambiguous("it lists more than 65,536 IRQs".into()));
-                }
+                within_limit(rows.len())?;
             }
         }
         Ok(Self { headings, rows: rows.into_values().collect() })
+    }
+}
+
+fn within_limit(rows: usize) -> Result<(), Error> {
+    if rows > MAX_ROWS {
+        Err(Error::Ambiguous("it lists more than 65,536 IRQs".into()))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,5 +1,7 @@
 //! `lspci`, from a bare list to `-vvv` and `-xxxx`, as printed from 2007 to today.
 
+pub mod tree;
+
 mod heading;
 mod registers;
 
@@ -7,15 +9,24 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use model::pci::PciDevice;
-use model::{Host, PciAddress};
+use model::{Gap, Host, PciAddress, Snapshot};
 
 use crate::words::Words;
 use crate::{Error, Paste, pci_config};
 
 /// One host, or several if the paste shows one address in states that cannot both be.
-///
+pub fn read(paste: &Paste, found: &mut Snapshot) -> Result<(), Error> {
+    let mut hosts = hosts(paste, found.hosts.len())?;
+    if paste.text().contains("<access denied>") {
+        let why = "lspci was run without root, and was denied access";
+        let gap = Gap::new("PCIe links and settings", why, "Run `sudo lspci -vv`.");
+        hosts.iter_mut().for_each(|host| host.gaps.push(gap.clone()));
+    }
+    crate::add_in_order(found, hosts)
+}
+
 /// `hosts_listed` is how many hosts the paste's other tools show.
-pub fn read(paste: &Paste, hosts_listed: usize) -> Result<Vec<Host>, Error> {
+fn hosts(paste: &Paste, hosts_listed: usize) -> Result<Vec<Host>, Error> {
     let mut blocks = vec![Block::default()];
     let mut words = Words::new(paste);
     let mut after_lspci = false;
@@ -23,10 +34,13 @@ pub fn read(paste: &Paste, hosts_listed: usize) -> Result<Vec<Host>, Error> {
         let block = blocks.last_mut().expect("it starts with one");
         let is_label = word.ends_with(':');
         if is_label && let Some(row) = hex_row(word, &mut words) {
+            paste.took(words.offset());
             block.add_row(row);
         } else if words.opened_line()
             && let Some(device) = heading::read(word, &mut words)
         {
+            paste.took(words.offset());
+            after_lspci = false;
             blocks.push(Block { device, ..Block::default() });
         } else if word.ends_with("lspci") {
             after_lspci = true;
@@ -37,8 +51,12 @@ pub fn read(paste: &Paste, hosts_listed: usize) -> Result<Vec<Host>, Error> {
                 ..Block::default()
             });
         } else if let Some(more) = registers::read(word, &mut words, &block.device) {
+            paste.took(words.offset());
+            // `lspci | grep ACSCtl` lists bridges, whatever device was named before it.
+            let is_of_another =
+                after_lspci && more.acs_redirect.is_some() && says_something(&block.device);
             after_lspci = false;
-            if registers::repeats(&block.device, &more) {
+            if is_of_another || registers::repeats(&block.device, &more) {
                 blocks.push(Block { device: more, ..Block::default() });
             } else {
                 block.device.fill(more);
@@ -120,10 +138,23 @@ fn assemble(blocks: &[Block]) -> Result<Vec<Host>, Error> {
         }
     }
     host.pci.retain(says_something);
+    let redirects = |it: &PciDevice| it.acs_redirect == Some(true) && !says_something(it);
+    let bridge = unheaded.iter().find(|it| redirects(it)).cloned();
     if host.pci.is_empty() {
         host.pci.extend(only_device(unheaded)?);
+    } else if unheaded.iter().any(says_something) {
+        let (what, why) = ("Some lines of lspci", "the headings that say whose they are were cut");
+        host.gaps.push(Gap::new(what, why, "Give the whole of `sudo lspci -vv`, without grep."));
     }
+    let is_free = host.pci.iter().all(|device| device.address.is_some());
+    let bridge = bridge.map(|bridge| PciDevice { class: Some(0x0604), ..bridge });
+    host.pci.extend(bridge.filter(|_| is_free));
     hosts.extend((!host.pci.is_empty()).then_some(host));
+    // What the link could do says all that "(downgraded)" does.
+    let devices = hosts.iter_mut().flat_map(|host| &mut host.pci);
+    for device in devices.filter(|device| device.link_capability.is_some()) {
+        (device.width_downgraded, device.speed_downgraded) = (None, None);
+    }
     Ok(hosts)
 }
 

@@ -38,6 +38,8 @@ pub fn read(word: &str, words: &mut Words, known: &PciDevice) -> Option<PciDevic
             // An endpoint with no link could not have answered, unless its link is another's.
             let is_virtual = link.is_none() && known.role == Some(Role::Endpoint);
             found!(link: link, virtual_function: is_virtual.then_some(true));
+            found.speed_downgraded = is_downgraded("speed", *words);
+            found.width_downgraded = is_downgraded("width", *words);
         }
         "rcb" => {
             found!(completion_boundary: Some(words.value().filter(|bytes| matches!(bytes, 64 | 128))?))
@@ -51,6 +53,9 @@ pub fn read(word: &str, words: &mut Words, known: &PciDevice) -> Option<PciDevic
             let redirects =
                 words.take(4).filter_map(|w| flag(w, "reqredir").or(flag(w, "cmpltredir")));
             found!(acs_redirect: redirects.max());
+        }
+        "sltcap:" => {
+            found!(hot_plug: words.take(6).find_map(|word| flag(word, "hotplug")).filter(|on| *on));
         }
         "numa" if words.take_label("node") => found!(numa_node: words.value()),
         "kernel" if words.take_label("driver in use") => {
@@ -72,6 +77,13 @@ pub fn repeats(known: &PciDevice, more: &PciDevice) -> bool {
         || known.link_capability.and(more.link_capability).is_some()
         || known.payload_capability.and(more.payload_capability).is_some()
         || known.max_payload.and(more.max_payload).is_some()
+        || known.acs_redirect.and(more.acs_redirect).is_some()
+}
+
+/// `Width x2 (downgraded)`.
+fn is_downgraded(label: &str, words: Words) -> Option<bool> {
+    let remark = words.take(8).skip_while(|word| *word != label).nth(2)?;
+    remark.starts_with("(downgraded").then_some(true)
 }
 
 fn flag(word: &str, name: &str) -> Option<bool> {

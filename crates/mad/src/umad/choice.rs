@@ -25,6 +25,10 @@ impl LocalPort {
         format!("{}:{}", self.adapter, self.number)
     }
 
+    fn is_omni_path(&self) -> bool {
+        self.adapter.starts_with("hfi1") || self.adapter.starts_with("opa")
+    }
+
     fn has_link(&self) -> bool {
         // Port 0 is a switch's own, which has no cable.
         self.state > Some(PortState::Down) || self.number == 0
@@ -45,7 +49,8 @@ pub fn choose(
     });
     let best = fitting.min_by_key(|port| {
         let is_active = port.state == Some(PortState::Active);
-        let fitness = (!port.is_ethernet, port.has_smi, port.has_link(), is_active);
+        let fitness =
+            (!port.is_ethernet, !port.is_omni_path(), port.has_smi, port.has_link(), is_active);
         (Reverse(fitness), port.adapter.clone(), port.number)
     });
     let port = best.ok_or_else(|| match (adapter, number) {
@@ -56,6 +61,8 @@ pub fn choose(
     })?;
     if port.is_ethernet {
         Err(OpenError::Ethernet(port.name()))
+    } else if port.is_omni_path() {
+        Err(OpenError::OmniPath(port.name()))
     } else if !port.has_smi {
         Err(OpenError::NoSmi(port.name()))
     } else if !port.has_link() {
@@ -85,6 +92,11 @@ pub enum OpenError {
          choose it with -C and -P"
     )]
     Ethernet(String),
+    #[error(
+        "{0} is an Omni-Path port. That fabric has its own manager and answers almost no \
+         InfiniBand query: use `opareport`. If there is an InfiniBand port, choose it with -C and -P"
+    )]
+    OmniPath(String),
     #[error("{0} is down. Check its cable, or choose another port with -C and -P")]
     Down(String),
     #[error(
@@ -129,6 +141,7 @@ mod tests {
     fn the_best_port_is_taken_in_whatever_order_they_are_listed() {
         let mut ports = vec![
             LocalPort { is_ethernet: true, ..port("mlx5_0", Active) },
+            port("hfi1_0", Active),
             LocalPort { has_smi: false, ..port("mlx5_1", Active) },
             port("mlx5_2", Down),
             port("mlx5_3", Initialize),
@@ -141,6 +154,7 @@ mod tests {
             "mlx5_3:1",
             "mlx5_2:1 is down",
             "mlx5_1:1 has no SMI",
+            "hfi1_0:1 is an Omni-Path port",
             "mlx5_0:1 is an Ethernet port",
             "this machine has no InfiniBand port",
         ];

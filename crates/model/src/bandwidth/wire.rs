@@ -40,7 +40,8 @@ impl Wire {
     pub fn bounds_of(port: &HostPort) -> Option<[Self; 2]> {
         let exact = port.width.zip(port.speed).map(|(width, speed)| LinkRate { width, speed });
         if port.link_layer == Some(LinkLayer::Ethernet) {
-            return Some([Self::Ethernet(port.nominal_rate.or(exact.map(LinkRate::nominal))?); 2]);
+            let rate = port.effective_rate.or(port.nominal_rate).or(exact.map(LinkRate::nominal));
+            return Some([Self::Ethernet(rate?); 2]);
         } else if let Some(rate) = exact {
             return Some([Self::InfiniBand(rate); 2]);
         }
