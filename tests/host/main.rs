@@ -4,6 +4,7 @@ mod archives;
 mod bandwidth;
 mod behaviour;
 mod captures;
+mod drivers;
 mod files;
 mod findings;
 mod guest;

@@ -88,6 +88,9 @@ fn irqbalance_is_a_note_until_a_plan_is_made() {
         tree.write("proc/77/cmdline", &format!("irqbalance\0{bans}\0"));
         assert_eq!(said(&tree.ibscope("irq plan --json").success()), NOTHING);
     }
+    // That is the module of the RDMA device, and irqbalance looks at the PCI function's.
+    tree.write("proc/77/cmdline", "irqbalance\0--banmod=mlx5_ib\0");
+    assert_eq!(checked(&tree), ["note irq.irqbalance-running"]);
 }
 
 #[test]

@@ -206,6 +206,13 @@ fn small_packets_are_a_warning_only_where_they_cost() {
         pcie_bound(host);
     });
     assert_eq!(verdict(&found), (Severity::Warning, "18.2".into()));
+    assert!(found.fix.contains("or boot with pci=pcie_bus_safe"));
+    let with_hot_plug = finding("pcie.payload-small", |host| {
+        small(host);
+        pcie_bound(host);
+        host.pci[GPU_SLOT].hot_plug = Some(true);
+    });
+    assert!(with_hot_plug.fix.contains("Do not boot with pci=pcie_bus_safe"));
 
     let gpu_allows_no_more = report(|host| {
         small(host);
