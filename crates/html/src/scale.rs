@@ -1,4 +1,4 @@
-//! How grave or how high something is. Each grade has a colour, and also a sign and a line width.
+//! How severe or how high something is. Each grade has a colour, and also a sign and a line width.
 
 use checks::Severity;
 use maud::{Markup, Render, html};

@@ -1,4 +1,4 @@
-//! What changed between two sightings of one subnet.
+//! What changed between two topologies of one subnet.
 
 use std::collections::HashSet;
 

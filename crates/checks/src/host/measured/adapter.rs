@@ -86,8 +86,8 @@ impl<'a> Testbed<'a> {
             |case: &&Case| matches!(case.subject.part, Part::Link { .. } | Part::Port(_));
         let (of_fabric, of_hosts): (Vec<_>, Vec<_>) = cases.iter().partition(is_of_fabric);
         let fabric = snapshot.fabric.as_ref().map(|fabric| (fabric, of_fabric.into()));
-        let grave = of_hosts.into_iter().filter(|case| case.severity > Severity::Note);
-        let by_host = grave.into_group_map_by(|case| &case.subject.host);
+        let alarms = of_hosts.into_iter().filter(|case| case.severity > Severity::Note);
+        let by_host = alarms.into_group_map_by(|case| &case.subject.host);
         let named = snapshot.named_hosts().collect_vec();
         let each = named.chunk_by(|(_, one), (_, other)| std::ptr::eq(*one, *other)).map(|alike| {
             let names =
