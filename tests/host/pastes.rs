@@ -65,9 +65,9 @@ fn a_reader_stops_where_its_tool_does() {
     assert_eq!((ports(&ran), &adapters(&ran)[0]["name"]), (vec![1], &json!("mlx5_0")));
 
     check("ibswitches-before-iblinkinfo", &["link.speed-reduced"]);
-    let nodes = run("fabric nodes --json", &text("ibswitches-before-iblinkinfo")).json();
-    let edge = nodes["nodes"].as_array().unwrap().iter().find(|node| node["name"] == "edge-a");
-    assert_eq!(edge.unwrap()["guid"], "0x0002c90300bb0010");
+    let links = run("fabric links --json", &text("ibswitches-before-iblinkinfo")).json();
+    let switch = &links["links"][0]["to"];
+    assert_eq!([&switch["name"], &switch["guid"]], ["edge-a", "0x0002c90300bb0010"]);
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn interrupts_are_read_for_each_host_and_from_vector_0() {
 
     let vectors = |text: &str| {
         let report = run("irq show --json", text).json();
-        let all = report["adapters"][0]["vectors"].as_array().unwrap().iter();
+        let all = report["irqs"].as_array().unwrap().iter();
         all.filter_map(|it| it["vector"].as_u64()).collect_vec()
     };
     assert_eq!(vectors(&text("mlx5-vectors-from-one")), [0, 1, 2, 3]);

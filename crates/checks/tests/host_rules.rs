@@ -411,7 +411,7 @@ fn many_hosts_with_one_cause_give_one_finding() {
 }
 
 #[test]
-fn a_result_far_below_the_best_is_reported_unless_its_messages_were_small() {
+fn a_result_far_below_the_best_is_a_warning_unless_its_messages_were_small() {
     let results = |size| {
         move |host: &mut Host| {
             host.measurements =
@@ -423,7 +423,9 @@ fn a_result_far_below_the_best_is_reported_unless_its_messages_were_small() {
         }
     };
     assert_eq!(finding("measured.below-expected", results(1 << 23)).cost_gbps, Some(Gbps(146.0)));
-    assert_eq!(ids(&report(results(1024))), ["measured.at-limit"]);
+    let small = finding("measured.below-expected", results(1024));
+    assert_eq!(small.severity, Severity::Note);
+    assert!(small.summary.contains("messages this small"));
 }
 
 #[test]

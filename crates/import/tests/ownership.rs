@@ -129,7 +129,7 @@ fn each_sample_gives_its_values_however_it_was_pasted() {
                 "firmware=\"20.39.1002\"",
                 "lid=4",
                 "netdev=\"ens1f1np1\"",
-                "link_layer=\"Ethernet\"",
+                "link_layer=\"ethernet\"",
             ][..],
         ),
         ("ibnodes", &["description=\"MF0;edge-a:MQM8700/U1\"", "port_count=41", "lid=7"]),

@@ -81,7 +81,10 @@ impl Host {
                 .iter()
                 .any(|theirs| ours.get(&theirs.address).is_some_and(|d| d.conflicts_with(theirs)))
         };
-        devices_conflict() || pci_conflicts()
+        let interrupts = self.interrupts.as_ref().zip(other.interrupts.as_ref());
+        interrupts.is_some_and(|(ours, theirs)| ours.conflicts_with(theirs))
+            || devices_conflict()
+            || pci_conflicts()
     }
 
     /// Whether it says anything about adapters, and not only about tests or interrupts.

@@ -53,7 +53,7 @@ pub fn read(first: &str, words: &mut Words) -> Option<PciDevice> {
 }
 
 /// The rest of the heading. Later lines belong to it if the device's first field follows them, or
-/// while they carry on its brackets.
+/// while they carry on its brackets, or if they end as a name does.
 fn unwrapped(words: &mut Words) -> String {
     let mut ahead = *words;
     let mut parts = Vec::new();
@@ -77,6 +77,11 @@ fn unwrapped(words: &mut Words) -> String {
             word.matches(['(', '[']).count() as i32 - word.matches([')', ']']).count() as i32;
         parts.push(ahead.as_written());
     }
+    let ends_name = |rest: &[&str]| {
+        rest.last().is_some_and(|last| last.ends_with([']', ')']))
+            && !rest.iter().any(|word| word.contains([':', '@', '$', '#']))
+    };
+    let own_line = own_line.filter(|(length, _)| !ends_name(&parts[*length..]));
     let (length, end) = own_line.unwrap_or((parts.len(), ahead));
     *words = end;
     parts[..length].iter().join(" ")

@@ -12,7 +12,7 @@ use regex_automata::{Anchored, Input, MatchKind, PatternSet};
 use super::{TOOLS, Tool};
 
 /// A pattern may run on into the next lines, as far as a row of 8,192 CPUs' counts.
-const MAX_MATCH: usize = 100_000;
+const MAX_RUN_ON: usize = 100_000;
 
 /// The text before a command: `[root@node7 ~]# `, `me@login:~$ `, `$ ` or `10:32:43 > `.
 const PROMPT: &str = r"(\([\w.-]+\)[ \t]*)?(\[?[\w.-]+@[\w.-]+([ :][^\n$#>%]*|\])?[$#%]|[\w.-]+@[\w.-]+:\S*>|\[[^\]\n]*[~/][^\]\n]*\][$#]|[\w.-]+:[~/]\S*[ ]?[$#]|(ba)?sh-[\d.]+[$#]|\d\d:\d\d:\d\d[ ]>|[$%][ \t])";
@@ -96,7 +96,8 @@ impl Search {
 
     /// The numbers of the patterns that match at the start of `text`.
     fn run(&mut self, text: &str) -> impl Iterator<Item = usize> + Clone {
-        let text = &text.as_bytes()[..text.len().min(MAX_MATCH)];
+        let line = text.find('\n').unwrap_or(text.len());
+        let text = &text.as_bytes()[..text.len().min(line + MAX_RUN_ON)];
         let input = Input::new(text).anchored(Anchored::Yes);
         self.found.clear();
         self.dfa

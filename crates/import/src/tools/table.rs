@@ -76,14 +76,14 @@ static LSPCI: Tool = Tool {
     name: "lspci",
     commands: &["lspci"],
     opens: &[
-        r"(\S+/)?([0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] [\w\s/()\[\].-]{4,80}:\s",
+        r"(\S+/)?([0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] [\w\s/()\[\].-]{3,80}:\s",
         r"(lnk|dev|acs|slt|aer)(cap|ctl|sta)2?:",
         r"capabilities: [\[<]|kernel driver in use:|link: (supported|speed|aspm)|bus: primary=",
         r"maxpayload \d+ bytes, max|maxreadreq \d+ bytes|rlxdord[+-]|numa node: \d+\n",
         r"[0-9a-f]{1,2}0:( [0-9a-f]{2}){16}\s",
     ],
     goes_on: &[
-        r"(\S+/)?([0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] [\w\s/()\[\].-]{4,80}:\s",
+        r"(\S+/)?([0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] [\w\s/()\[\].-]{3,80}:\s",
         r"\w*(cap|ctl|sta|msk|svrt|stat|log|cmd|src|scale)\d?:",
         r"[\w/.-]*\w[+-][,;]?\s",
         r"(subsystem|control|status|latency|interrupt|region \d|flags|capabilities|kernel (driver in use|modules)|numa node|iommu group|physical slot|devicename|address|masking|vector table|pba|bus|link|device|caps|arb|ctrl|vc\d|product name):",
@@ -146,6 +146,7 @@ static KERNEL_LOG: Tool = Tool {
         r"(\w{3} \d+ [\d:]{8}|\d{4}-\d\d-\d\dt\S+) \S+ kernel:",
         r"\w+ [0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]:\s",
     ],
+    goes_on: &[r"([^\n]* )?([\d.]+ gt/s( pcie)? x\d+ link|\(capable of\s)"],
     inside: &["gb/s available pcie bandwidth"],
     reading: Reading::By(kernel_pcie::read),
     ..NONE
