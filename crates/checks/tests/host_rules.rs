@@ -425,7 +425,7 @@ fn a_result_far_below_the_best_is_a_warning_unless_its_messages_were_small() {
     assert_eq!(finding("measured.below-expected", results(1 << 23)).cost_gbps, Some(Gbps(146.0)));
     let small = finding("measured.below-expected", results(1024));
     assert_eq!(small.severity, Severity::Note);
-    assert!(small.summary.contains("messages this small"));
+    assert!(small.summary.contains("with larger messages"));
 }
 
 #[test]

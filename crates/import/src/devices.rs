@@ -113,8 +113,7 @@ fn heading(words: &mut Words) -> Option<Block> {
         || ahead.take_phrase("ca:")
         || ahead.take_phrase("infiniband device")
     {
-        let quotes = ['\'', '‘', '’'];
-        let name = ahead.written_value()?.strip_prefix(quotes)?.strip_suffix(quotes)?;
+        let name = ahead.written_value()?.strip_prefix('\'')?.strip_suffix('\'')?;
         // `ibnetdiscover -p` ends its lines with quoted names too, inside brackets.
         Some(name).filter(|_| !matches!(ahead.peek(), Some(")" | "-")))?
     } else {

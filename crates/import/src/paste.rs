@@ -43,7 +43,7 @@ impl Paste {
             } else {
                 // U+FFFD stands where a Latin-1 mailer put a no-break space.
                 let uncoloured = anstream::adapter::strip_str(line).to_string();
-                &uncoloured.replace(['\u{a0}', '\u{fffd}', '\u{feff}', '\u{200b}'], " ")
+                &typed(uncoloured.replace(['\u{a0}', '\u{fffd}', '\u{feff}', '\u{200b}'], " "))
             };
             let kept = unquoted(plain);
             let kept = after_line_number(kept).map_or(kept, unquoted);
@@ -149,6 +149,14 @@ impl Paste {
     pub fn words(&self) -> std::str::SplitAsciiWhitespace<'_> {
         self.text.split_ascii_whitespace()
     }
+}
+
+/// Undoes a word processor's quotes and dashes. A line with a straight quote has not met one.
+fn typed(line: String) -> String {
+    if line.contains(['"', '\'']) {
+        return line;
+    }
+    line.replace(['‘', '’'], "'").replace(['“', '”'], "\"").replace(" – ", " - ")
 }
 
 pub(crate) fn decoded(bytes: &[u8]) -> Cow<'_, str> {

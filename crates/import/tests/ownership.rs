@@ -133,6 +133,7 @@ fn each_sample_gives_its_values_however_it_was_pasted() {
             ][..],
         ),
         ("ibnodes", &["description=\"MF0;edge-a:MQM8700/U1\"", "port_count=41", "lid=7"]),
+        ("ibnetdiscover-p", &["description=\"wren03 HCA-1\"", "speed=\"HDR\""]),
         ("lspci-t", &["address=\"0000:3b:00.1\"", "address=\"0000:3a:05.0\"", "secondary_bus=59"]),
         ("mlnx_tune", &["address=\"0000:5e:00.0\"", "width_downgraded=true", "max_payload=256"]),
         ("dmesg", &["address=\"0000:af:00.0\"", "at=\"0000:ae:00.0\""]),

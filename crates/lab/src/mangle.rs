@@ -14,6 +14,7 @@ pub fn as_pasted(clean: &str) -> Vec<(&'static str, String)> {
         ("CRLF", each_line(&|line| format!("{line}\r\n"))),
         ("tabs expanded", clean.replace('\t', "        ")),
         ("no-break spaces", clean.replace(['\t', ' '], "\u{a0}")),
+        ("curly quotes", each_line(&|line| format!("{}\n", curly(line)))),
         ("wrapped", each_line(&|line| wrapped(line, 72, ""))),
         ("quoted and wrapped", each_line(&|line| wrapped(line, 60, "> "))),
         (
@@ -21,6 +22,10 @@ pub fn as_pasted(clean: &str) -> Vec<(&'static str, String)> {
             format!("Hi all,\n\nthis is slow:\n```console\n$ sudo tool\n{clean}\n```\nAny idea?\n"),
         ),
     ]
+}
+
+fn curly(line: &str) -> String {
+    line.replace(" '", " ‘").replace('\'', "’").replace(" \"", " “").replace('"', "”")
 }
 
 /// Breaks a line at spaces, as a mailer does.

@@ -57,7 +57,7 @@ static DEVICES: Tool = Tool {
     name: "ibstat, ibstatus or ibv_devinfo",
     commands: &["ibstat(us)?", "ibv_devinfo"],
     opens: &[
-        r"(ca:?|infiniband device) ('|\xe2\x80\x98)[^\s']+('|\xe2\x80\x99)\s",
+        r"(ca:?|infiniband device) '[^\s']+'\s",
         r"hca_id\s*:",
         r"(ca type|(phys|physical)[\s_]state|default gid|(base|sm)[\s_]lid|port[\s_](guid|lid)|(active|max)_mtu|active_(width|speed)|link[\s_]layer|node[\s_]guid|fw_ver|firmware version)[\t\x20]?:",
         r"(port:? \d+:? (status: )?)?(state|rate)[\t\x20]?:[^\n]*\s(state|physical state|phys state|rate|max_mtu|active_mtu|base lid|link[\s_]layer)[\t\x20]?:",
