@@ -9,7 +9,7 @@
 
 use model::host::{HostPort, RdmaDevice};
 use model::pci::{Generation, PciDevice, PcieLink};
-use model::{Host, LinkLayer, LinkRate, LinkWidth, PortNum, PortState, Snapshot, Text};
+use model::{Gap, Host, LinkLayer, LinkRate, LinkWidth, PortNum, PortState, Snapshot, Text};
 
 use crate::words::Words;
 use crate::{Error, Paste, port_fields};
@@ -46,15 +46,26 @@ pub fn read(paste: &Paste, found: &mut Snapshot) -> Result<(), Error> {
         }
     }
 
-    // It knows no RDMA device's name, so its ports would be listed twice beside another tool's.
-    let has_devices = found.hosts.iter().any(|host| !host.devices.is_empty());
+    let listed = Vec::from_iter(found.hosts.iter().flat_map(|host| host.devices.values()));
     let mut host = Host::default();
     for Adapter { function, lanes, generation, firmware, ports } in adapters {
         let link = generation.zip(lanes).and_then(|(speed, lanes)| PcieLink::new(speed, lanes));
         let name = ports.first().and_then(|(_, port)| port.netdev.clone());
         let (pci, ports) = (function.address, ports.into_iter().collect());
         let device = RdmaDevice { pci, firmware, ports, ..RdmaDevice::default() };
-        host.devices.extend(name.filter(|_| !has_devices).map(|name| (name, device)));
+        // It knows no RDMA device's name, so one that another tool has listed would count twice.
+        let may_be_it = |other: &&RdmaDevice| {
+            other.firmware.as_ref().zip(device.firmware.as_ref()).is_none_or(|(a, b)| a == b)
+        };
+        match name {
+            Some(name) if listed.iter().any(may_be_it) => host.gaps.push(Gap::new(
+                format!("{name}, as mlnx_tune shows it"),
+                "it is taken for one of the devices that another tool lists",
+                "If it is another, give mlnx_tune's report alone.",
+            )),
+            Some(name) => drop(host.devices.insert(name, device)),
+            None => {}
+        }
         host.pci.push(PciDevice { link, ..function });
     }
     crate::add_host(found, host);

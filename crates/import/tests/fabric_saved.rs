@@ -19,7 +19,7 @@ fn sample(name: &str) -> String {
 
 fn try_read(text: impl AsRef<[u8]>) -> Option<Fabric> {
     let paste = ibscope_import::Paste::new(text.as_ref());
-    let fabric = ibscope_import::fabric::read(&paste).unwrap()?;
+    let fabric = ibscope_import::tools::read(&paste, |_| true).unwrap().fabric?;
     assert!(fabric.is_consistent());
     Some(fabric)
 }

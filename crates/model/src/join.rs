@@ -36,6 +36,13 @@ impl Host {
     }
 }
 
+impl Address {
+    fn is_of(&self, port: &HostPort) -> bool {
+        let by_lid = self.lid.is_some() && port.link_layer != Some(LinkLayer::Ethernet);
+        (by_lid && self.lid == port.lid) || (self.gid.is_some() && self.guid() == port.guid)
+    }
+}
+
 impl End<'_> {
     /// Whether it is this port of a host: by its GUID or, where either is unknown, by its LID.
     pub fn is(&self, port: &HostPort) -> bool {

@@ -4,7 +4,6 @@ use std::net::Ipv6Addr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::host::HostPort;
 use crate::{Gbps, Guid, Lid, LinkLayer, Text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -71,11 +70,6 @@ pub struct Address {
 }
 
 impl Address {
-    pub fn is_of(&self, port: &HostPort) -> bool {
-        let by_lid = self.lid.is_some() && port.link_layer != Some(LinkLayer::Ethernet);
-        (by_lid && self.lid == port.lid) || (self.gid.is_some() && self.guid() == port.guid)
-    }
-
     /// The lower half of the GID, which is the port's GUID unless the GID is an IP address.
     pub fn guid(&self) -> Option<Guid> {
         self.gid.map(|gid| Guid(gid.to_bits() as u64))

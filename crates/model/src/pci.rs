@@ -323,7 +323,13 @@ impl PciDevice {
 
     /// Whether the two cannot be one function at one time.
     pub fn conflicts_with(&self, other: &Self) -> bool {
-        differ(&self.link, &other.link)
+        // Lists of ids word a model differently, and call a maker that they lack "Device".
+        let maker = |device: &Self| {
+            let first = device.name.as_ref()?.split(' ').next()?.to_ascii_lowercase();
+            Some(first).filter(|word| word != "device" && word != "unknown")
+        };
+        differ(&maker(self), &maker(other))
+            || differ(&self.link, &other.link)
             || differ(&self.link_capability, &other.link_capability)
             || differ(&self.max_payload, &other.max_payload)
             || differ(&self.max_read_request, &other.max_read_request)

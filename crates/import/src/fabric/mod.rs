@@ -45,11 +45,6 @@ pub(crate) fn add(found: &mut Snapshot, fabric: Option<Fabric>) {
     }
 }
 
-/// All that the paste says about a subnet; `None` if it says nothing.
-pub fn read(paste: &Paste) -> Result<Option<Fabric>, Error> {
-    Ok(crate::tools::read(paste, |_| true)?.fabric)
-}
-
 /// A line of a configuration file that cannot be taken as it stands.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {problem}")]
