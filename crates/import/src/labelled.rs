@@ -11,7 +11,7 @@ use model::{Host, Snapshot, SnapshotBuilder, Text};
 use crate::headings::Heading;
 use crate::labels::{Budget, block_label, complaint, is_number, label};
 use crate::paste::{self, Line, unquoted};
-use crate::{Error, Paste};
+use crate::{Error, Paste, lspci};
 
 /// Whether a file is labelled is told from this many of its first lines.
 const SAMPLE: usize = 400;
@@ -124,13 +124,15 @@ impl<'a> Fleet<'a> {
     fn split(text: &'a str) -> Option<Self> {
         let sample = lines(text).take(SAMPLE).collect_vec();
         let in_blocks = sample.windows(3).any(|three| block_label(three).is_some());
+        // Its fields look like labels, and telling them apart takes longer than reading them.
+        let is_lspci = lspci::end_of_device(&Paste::of(paste::lines(text).take(2)), 0).is_some();
         let labelled = sample.iter().filter(|(_, line)| label(line).or(complaint(line)).is_some());
         let mut fleet = Self::default();
         // Prose may put a word and a colon before one line of output.
         let is_remark = matches!(sample[..], [(_, line)] if line.starts_with(char::is_uppercase));
         if in_blocks {
             fleet.take_blocks(&lines(text).collect_vec());
-        } else if labelled.count() * 2 > sample.len() && !is_remark {
+        } else if !is_lspci && labelled.count() * 2 > sample.len() && !is_remark {
             lines(text).for_each(|line| fleet.take_line(line));
         } else {
             return None;

@@ -28,6 +28,8 @@ pub(crate) struct Origin {
     pub number: usize,
     /// Its length in the file, which tells whether a mailer may have wrapped it.
     pub width: usize,
+    /// Whether it starts with a tab in the file.
+    pub is_indented: bool,
 }
 
 impl Paste {
@@ -48,7 +50,8 @@ impl Paste {
             let kept = unquoted(plain);
             let kept = after_line_number(kept).map_or(kept, unquoted);
             if !kept.is_empty() {
-                origins.push(Origin { start: text.len(), number, width: plain.len() });
+                let (width, is_indented) = (plain.len(), plain.starts_with('\t'));
+                origins.push(Origin { start: text.len(), number, width, is_indented });
                 text.push_str(kept);
                 text.push('\n');
             }

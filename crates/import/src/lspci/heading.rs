@@ -4,6 +4,7 @@ use itertools::Itertools;
 use model::PciAddress;
 use model::pci::PciDevice;
 
+use crate::Paste;
 use crate::words::Words;
 
 /// The classes that ibscope tells apart, by the names that lspci has given them.
@@ -26,6 +27,21 @@ const FIRST_FIELDS: &[&str] = &["subsystem:", "control:", "flags:", "devicename:
 
 /// More than any heading has, however it was wrapped.
 const MAX_WORDS: usize = 40;
+
+/// If the line opens a device just as `lspci -v` printed it, the place after the device's lines.
+pub fn end_of_device(paste: &Paste, heading: usize) -> Option<usize> {
+    let origins = paste.origins();
+    let is_field = |index: &usize| {
+        origins[*index].is_indented && origins[*index].number == origins[index - 1].number + 1
+    };
+    let mut fields = (heading + 1..origins.len()).take_while(is_field);
+    let first = fields.next().filter(|_| !origins[heading].is_indented)?;
+    let word = |index| paste.line(index).split(' ').next().unwrap_or_default();
+    word(heading).parse::<PciAddress>().ok()?;
+    let mut labels = FIRST_FIELDS.iter().chain(&["physical"]);
+    labels.find(|label| label.eq_ignore_ascii_case(word(first)))?;
+    Some(fields.last().unwrap_or(first) + 1)
+}
 
 /// Reads a heading whose first word has been taken. `lspci -PP` puts the path before the address.
 pub fn read(first: &str, words: &mut Words) -> Option<PciDevice> {

@@ -14,6 +14,8 @@ use model::{Gap, Host, PciAddress, Snapshot};
 use crate::words::Words;
 use crate::{Error, Paste, pci_config};
 
+pub(crate) use heading::end_of_device;
+
 /// One host, or several if the paste shows one address in states that cannot both be.
 pub fn read(paste: &Paste, found: &mut Snapshot) -> Result<(), Error> {
     let mut hosts = hosts(paste, found.hosts.len())?;

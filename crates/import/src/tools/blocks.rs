@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use super::marks::{self, Mark};
+use super::table::LSPCI;
 use super::{Reading, Tool, prose};
-use crate::Paste;
 use crate::paste::uncommented;
+use crate::{Paste, lspci};
 
 /// Lines that no pattern knows belong to a block if it goes on within this many.
 const MAX_GAP: usize = 400;
+/// A pattern may run on into the next lines, as far as a row of 8,192 CPUs' counts.
+const MAX_RUN_ON: usize = 100_000;
 /// A mailer breaks lines at a width in this range, and one line into at most this many more.
 const WRAPPED_AT: Range<usize> = 40..133;
 const MAX_WRAPS: usize = 3;
@@ -34,7 +37,17 @@ struct Finder<'a> {
 /// The blocks in order. The lines between them are nobody's.
 pub fn find(paste: &Paste) -> Vec<Block> {
     let mut finder = Finder { paste, blocks: Vec::new(), is_open: false };
-    (0..paste.origins().len()).for_each(|index| finder.take(index));
+    let mut index = 0;
+    while index < paste.origins().len() {
+        // A large server's dump has 20,000 lines, and their indentation tells whose they are.
+        if let Some(end) = lspci::end_of_device(paste, index) {
+            finder.take_whole(&LSPCI, index..end);
+            index = end;
+        } else {
+            finder.take(index);
+            index += 1;
+        }
+    }
     finder.close(paste.origins().len());
     finder.blocks
 }
@@ -44,9 +57,18 @@ impl Finder<'_> {
         self.blocks.last_mut().filter(|_| self.is_open)
     }
 
+    fn take_whole(&mut self, tool: &'static Tool, lines: Range<usize>) {
+        let near = self.open().filter(|block| lines.start - block.lines.end <= MAX_GAP);
+        if !near.and_then(|block| block.tool).is_some_and(|open| open.is(tool)) {
+            self.begin(lines.start, Some(tool));
+        }
+        self.extend(lines.end - 1, false);
+    }
+
     fn take(&mut self, index: usize) {
         let line = self.paste.line(index);
-        let onward = &self.paste.text()[self.paste.origins()[index].start..];
+        let onward = &self.paste.text().as_bytes()[self.paste.origins()[index].start..];
+        let onward = &onward[..onward.len().min(line.len() + MAX_RUN_ON)];
         let near = self.open().filter(|block| index - block.lines.end <= MAX_GAP);
         let open = near.and_then(|block| block.tool);
 

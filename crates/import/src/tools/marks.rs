@@ -11,9 +11,6 @@ use regex_automata::{Anchored, Input, MatchKind, PatternSet};
 
 use super::{TOOLS, Tool};
 
-/// A pattern may run on into the next lines, as far as a row of 8,192 CPUs' counts.
-const MAX_RUN_ON: usize = 100_000;
-
 /// The text before a command: `[root@node7 ~]# `, `me@login:~$ `, `$ ` or `10:32:43 > `.
 const PROMPT: &str = r"(\([\w.-]+\)[ \t]*)?(\[?[\w.-]+@[\w.-]+([ :][^\n$#>%]*|\])?[$#%]|[\w.-]+@[\w.-]+:\S*>|\[[^\]\n]*[~/][^\]\n]*\][$#]|[\w.-]+:[~/]\S*[ ]?[$#]|(ba)?sh-[\d.]+[$#]|\d\d:\d\d:\d\d[ ]>|[$%][ \t])";
 
@@ -95,9 +92,7 @@ impl Search {
     }
 
     /// The numbers of the patterns that match at the start of `text`.
-    fn run(&mut self, text: &str) -> impl Iterator<Item = usize> + Clone {
-        let line = text.find('\n').unwrap_or(text.len());
-        let text = &text.as_bytes()[..text.len().min(line + MAX_RUN_ON)];
+    fn run(&mut self, text: &[u8]) -> impl Iterator<Item = usize> + Clone {
         let input = Input::new(text).anchored(Anchored::Yes);
         self.found.clear();
         self.dfa
@@ -117,7 +112,7 @@ fn tool(
 }
 
 /// What the start of `text` shows. `open` is the tool whose lines came last.
-pub fn at_start(text: &str, open: Option<&Tool>) -> Option<Mark> {
+pub fn at_start(text: &[u8], open: Option<&Tool>) -> Option<Mark> {
     SEARCHES.with_borrow_mut(|[at_start, inside]| {
         let found = at_start.run(text);
         let is_open = |pattern: usize| {
@@ -138,12 +133,14 @@ pub fn at_start(text: &str, open: Option<&Tool>) -> Option<Mark> {
 }
 
 /// The tool whose output stands further on in the first line of `text`.
-pub fn inside(text: &str) -> Option<Mark> {
+pub fn inside(text: &[u8]) -> Option<Mark> {
     SEARCHES.with_borrow_mut(|[_, inside]| tool(inside.run(text), 2, 1).map(Mark::Holds))
 }
 
 /// Whether the line is one that some tool prints, such as `Rate: 40`.
 pub fn is_of_a_tool(line: &str) -> bool {
     let line = format!("{line}\n");
-    SEARCHES.with_borrow_mut(|[at_start, _]| at_start.run(&line).any(|pattern| pattern % 3 < 2))
+    SEARCHES.with_borrow_mut(|[at_start, _]| {
+        at_start.run(line.as_bytes()).any(|pattern| pattern % 3 < 2)
+    })
 }

@@ -72,7 +72,7 @@ static DEVICES: Tool = Tool {
     instead: "Give the whole output of `ibstat`, without grep.",
 };
 
-static LSPCI: Tool = Tool {
+pub(super) static LSPCI: Tool = Tool {
     name: "lspci",
     commands: &["lspci"],
     opens: &[
