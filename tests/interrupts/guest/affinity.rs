@@ -14,8 +14,10 @@ const JOURNAL: &str = "/var/lib/ibscope/irq-undo.json";
 /// The numbers of eth1's four queue IRQs, each given a mask that no plan would choose.
 fn prepare() -> Vec<String> {
     require_guest();
+    // IPv6 sends by itself, and each interrupt could move a pending IRQ between two readings.
     let numbers = shell(
-        "modprobe vmxnet3; ip link set eth1 up; rm -f /var/lib/ibscope/*
+        "modprobe vmxnet3; echo 1 > /proc/sys/net/ipv6/conf/eth1/disable_ipv6
+         ip link set eth1 up; rm -f /var/lib/ibscope/*
          awk -F: '/eth1-rxtx/ { print $1 + 0 }' /proc/interrupts",
     );
     let numbers: Vec<String> = numbers.lines().map(Into::into).collect();
