@@ -2,6 +2,7 @@
 
 pub mod input;
 pub mod irq;
+pub mod netlink;
 pub mod output;
 
 mod archive;

@@ -1,19 +1,13 @@
 //! Lists queue pairs over RDMA netlink, as `rdma resource show qp` does. Any user may.
 
 use std::io;
-use std::os::fd::OwnedFd;
 
 use model::qp::QueuePair;
 use model::{PortNum, Text};
-use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkBuffer, NlasIterator};
-use rustix::io::retry_on_intr;
-use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
 
-// From the kernel's `linux/netlink.h` and `rdma/rdma_netlink.h`.
-const HEADER: usize = 16;
-const REQUEST_DUMP: u16 = NLM_F_REQUEST | NLM_F_DUMP;
-const ERROR: u16 = 2;
-const DONE: u16 = 3;
+use crate::netlink::{Socket, attribute, attributes, find, number, text};
+
+// From the kernel's `rdma/rdma_netlink.h`.
 const GET_DEVICES: u16 = 5 << 10 | 1;
 const GET_QPS: u16 = 5 << 10 | 10;
 
@@ -45,19 +39,17 @@ const STATES: [&str; 7] = ["RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"];
 
 /// Every device's queue pairs. `pid` is as the kernel gives it: the thread that made the QP.
 pub fn queue_pairs() -> io::Result<Vec<QueuePair>> {
-    let (family, protocol) = (AddressFamily::NETLINK, Some(netlink::RDMA));
-    let socket = net::socket_with(family, SocketType::RAW, SocketFlags::CLOEXEC, protocol)?;
+    let socket = Socket::rdma()?;
 
     let mut devices = Vec::new();
-    dump(&socket, GET_DEVICES, &[], |message| {
+    socket.dump(GET_DEVICES, &[], |message| {
         let (index, name) = (find(message, DEVICE_INDEX), find(message, DEVICE_NAME));
         devices.extend(index.and_then(number).zip(name.map(text)));
     })?;
 
     let mut found = Vec::new();
     for (index, device) in devices {
-        let which = [&8_u16.to_ne_bytes()[..], &DEVICE_INDEX.to_ne_bytes(), &index.to_ne_bytes()];
-        dump(&socket, GET_QPS, &which.concat(), |message| {
+        socket.dump(GET_QPS, &attribute(DEVICE_INDEX, &index.to_ne_bytes()), |message| {
             let entries = attributes(find(message, QP_TABLE).unwrap_or_default());
             found.extend(entries.filter_map(|(_, entry)| queue_pair(&device, entry)));
         })?;
@@ -85,51 +77,4 @@ fn queue_pair(device: &Text, entry: &[u8]) -> Option<QueuePair> {
         }
     }
     Some(QueuePair { qpn: qpn?, ..qp })
-}
-
-/// Sends one request, and gives `each` the attributes of every answer.
-fn dump(
-    socket: &OwnedFd,
-    kind: u16,
-    request: &[u8],
-    mut each: impl FnMut(&[u8]),
-) -> io::Result<()> {
-    let length = ((HEADER + request.len()) as u32).to_ne_bytes();
-    let message = [&length[..], &kind.to_ne_bytes(), &REQUEST_DUMP.to_ne_bytes(), &[0; 8], request];
-    net::send(socket, &message.concat(), SendFlags::empty())?;
-
-    // The kernel fills at most 32 KiB at a time, and walks its table from the start for each.
-    let mut buffer = vec![0; 64 << 10];
-    loop {
-        let (length, _) = retry_on_intr(|| net::recv(socket, &mut buffer[..], RecvFlags::empty()))?;
-        let mut rest = &buffer[..length];
-        while !rest.is_empty() {
-            let answer = NetlinkBuffer::new(rest).map_err(io::Error::other)?;
-            let (length, body) = (answer.length() as usize, answer.payload());
-            if let ERROR | DONE = answer.message_type() {
-                return match number(body).unwrap_or_default() as i32 {
-                    0.. => Ok(()),
-                    error => Err(io::Error::from_raw_os_error(-error)),
-                };
-            }
-            each(body);
-            rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
-        }
-    }
-}
-
-fn attributes(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
-    NlasIterator::new(bytes).into_iter().flatten().map(|it| (it.kind_bare(), it.value()))
-}
-
-fn find(bytes: &[u8], wanted: u16) -> Option<&[u8]> {
-    attributes(bytes).find(|(kind, _)| *kind == wanted).map(|(_, value)| value)
-}
-
-fn number(value: &[u8]) -> Option<u32> {
-    value.first_chunk().copied().map(u32::from_ne_bytes)
-}
-
-fn text(value: &[u8]) -> Text {
-    String::from_utf8_lossy(value).trim_end_matches('\0').into()
 }
