@@ -3,13 +3,16 @@
 mod diff;
 mod forwarding;
 mod graph;
+mod hosts;
 mod identity;
 mod link;
 mod link_action;
+mod losses;
 mod merge;
 mod names;
 mod node;
 mod path_trace;
+mod plan;
 mod policy;
 mod port;
 mod select;
@@ -22,15 +25,18 @@ use serde::{Deserialize, Serialize};
 pub use diff::Change;
 pub use forwarding::{Exit, ForwardingTable};
 pub use graph::{Edge, Graph, Step, Tiers};
+pub use hosts::{FabricHost, Hosts, adapter_number, short_host_name, split_adapter_name};
 pub use link::{End, Link};
 pub use link_action::{Hazard, LinkAction};
+pub use losses::{Loss, Losses, Presence, Remembered, hiding_switches};
 pub use merge::Assembly;
 pub use names::Names;
 pub use node::{Node, NodeKind};
 pub use path_trace::{Ending, OneWay, Pair, PathTrace, PathTraceError, Routing, Terminal};
+pub use plan::{CablingPlan, PlannedCable, PlannedEnd, PlannedNode, PlannedPort, PlannedRate};
 pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
-pub use select::{Matching, SelectError, Selection, split_port};
+pub use select::{Matching, NameSet, SelectError, Selection, SetMatch, split_port};
 pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};
 
 use crate::PortNum;
@@ -108,6 +114,19 @@ impl Fabric {
     /// `leaf-3:17`, the form in which commands take a port.
     pub fn port_name(&self, id: PortId) -> String {
         format!("{}:{}", self[id.node].name(), id.port)
+    }
+
+    /// Whether it lists every cable of every switch, so that what it lacks is not there. A few lines
+    /// of a tool's output do not.
+    pub fn is_whole(&self) -> bool {
+        let is_listed = |node: &Node| {
+            let sockets = node.ports.iter().filter(|port| port.number.0 > 0);
+            let count = sockets.clone().count();
+            node.port_count.is_some()
+                || (count >= 8 && sockets.map(|port| usize::from(port.number.0)).eq(1..=count))
+        };
+        let mut switches = self.nodes.iter().filter(|node| node.is_switch()).peekable();
+        self.walk.is_some() || (switches.peek().is_some() && switches.all(is_listed))
     }
 
     /// Whether ports are in order and every id names one. Indexing relies on it, so a stored

@@ -1,12 +1,20 @@
 //! The one resolver of `NODE[:PORT]`: finds what a user means by a name, a GUID or a LID.
 
+mod name_set;
+mod sets;
+
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{Fabric, Link, Node, NodeId, Port, PortId};
+use super::{Fabric, Link, Node, NodeId, Port, PortId, short_host_name};
 use crate::text::{listed, natural_order};
-use crate::{Guid, Lid, PortNum};
+use crate::{Guid, Lid, PortNum, nodeset};
+
+pub use name_set::NameSet;
+pub use sets::SetMatch;
+
+const WORD_ENDS: [char; 4] = [' ', ';', ':', '/'];
 
 /// How closely a name must fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +43,8 @@ pub enum SelectError {
     NoPort { node: String, port: PortNum },
     #[error("{wanted} has several ports; say which port, as NODE:PORT, such as {examples}")]
     WhichPort { wanted: String, examples: String },
+    #[error(transparent)]
+    BadSet(#[from] nodeset::Error),
 }
 
 /// What a list of names stands for: whole nodes, and single ports.
@@ -45,7 +55,8 @@ pub enum Selection {
 }
 
 impl Selection {
-    /// Each name must match. An empty list, as of a flag that was not given, is the whole fabric.
+    /// Each is a `NODE[:PORT]` or a node set, and each name must match. For reading, a set includes
+    /// the links between its hosts. An empty list, as of a flag that was not given, is the whole fabric.
     pub fn of(
         fabric: &Fabric,
         names: &[impl AsRef<str>],
@@ -53,7 +64,23 @@ impl Selection {
     ) -> Result<Self, SelectError> {
         let mut selected = BTreeSet::new();
         for wanted in names.iter().map(AsRef::as_ref) {
-            let (nodes, number) = fabric.resolve(wanted, matching)?;
+            let (nodes, number) = match fabric.resolve(wanted, matching) {
+                Err(SelectError::NoNode(_)) if wanted.contains(['[', ',']) => {
+                    let (set, port) = split_port(wanted).unzip();
+                    let SetMatch { nodes, missing } = fabric.select_set(set.unwrap_or(wanted))?;
+                    if nodes.is_empty() && missing.is_empty() {
+                        return Err(SelectError::NoNode(wanted.to_owned()));
+                    } else if !missing.is_empty() {
+                        return Err(SelectError::NoNode(nodeset::fold(missing)));
+                    }
+                    if matching == Matching::Loose {
+                        let between = fabric.ports_between(&nodes);
+                        selected.extend(between.into_iter().map(|id| (id.node, Some(id.port))));
+                    }
+                    (nodes, port)
+                }
+                found => found?,
+            };
             selected.extend(nodes.into_iter().map(|node| match matching {
                 Matching::Loose => (node, number),
                 Matching::Strict => (node, number.or(port_at(&fabric[node], wanted, matching))),
@@ -66,6 +93,14 @@ impl Selection {
         match self {
             Self::All => true,
             Self::Only(selected) => selected.contains(&(id.node, None)) || self.names_port(id),
+        }
+    }
+
+    /// Whether the node, or any port of it, was chosen.
+    pub fn has_node(&self, node: NodeId) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(all) => all.range((node, None)..).next().is_some_and(|(it, _)| *it == node),
         }
     }
 
@@ -188,17 +223,22 @@ impl Fabric {
     }
 
     /// The closest kind of match hides the looser ones: a GUID, the whole name, a LID, one word of
-    /// the name (so `node7` is not `node70`), and last any part of it.
+    /// the name (so `node7` is not `node70`), the host in any domain, and last any part of it.
     fn matches(&self, name: &str, matching: Matching) -> Vec<NodeId> {
         let (lower, guid) = (name.to_lowercase(), as_guid(name));
         let allows_part = matching == Matching::Loose && as_lid(name).is_none();
-        let tests: [&dyn Fn(&Node) -> bool; 5] = [
+        // Only for reading: two sites can have a host of one name.
+        let is_host = |host: &str| {
+            matching == Matching::Loose && host.eq_ignore_ascii_case(short_host_name(name))
+        };
+        let tests: [&dyn Fn(&Node) -> bool; 6] = [
             &|node| {
                 guid.is_some() && (node.guid == guid || node.ports.iter().any(|p| p.guid == guid))
             },
             &|node| names_of(node).any(|name| name == lower),
             &has_lid(name),
             &has_word(name),
+            &|node| node.host().is_some_and(is_host),
             &|node| allows_part && names_of(node).any(|name| name.contains(&lower)),
         ];
         let mut found = tests.into_iter().map(|test| self.nodes_where(test));
@@ -250,7 +290,7 @@ fn has_lid(text: &str) -> impl Fn(&Node) -> bool {
 
 fn has_word(text: &str) -> impl Fn(&Node) -> bool {
     let lower = text.to_lowercase();
-    move |node| names_of(node).any(|name| name.split([' ', ';', ':', '/']).any(|it| it == lower))
+    move |node| names_of(node).any(|name| name.split(WORD_ENDS).any(|it| it == lower))
 }
 
 /// In lower case.

@@ -5,7 +5,7 @@ mod subject;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-pub use subject::{Device, Part, PortRef, Subject};
+pub use subject::{Device, Part, PlannedName, PortRef, Subject};
 
 use crate::{Gbps, PortKey, Text};
 

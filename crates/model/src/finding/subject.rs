@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::fabric::{End, Link, Names, NodeId, PortId};
+use itertools::Itertools;
+
+use crate::fabric::{End, Link, NameSet, Names, NodeId, PlannedPort, PortId};
 use crate::text::listed;
 use crate::{Fabric, Guid, Lid, PciAddress, PortKey, PortNum, Text};
 
@@ -39,8 +41,27 @@ pub enum Part {
     },
     Guid(Guid),
     Lid(Lid),
+    /// What a baseline has and the fabric lacks: a node, or both ends of a cable.
+    Planned(Vec<PlannedName>),
     /// What is in no host or fabric at hand, such as a port in an undo journal.
     Other(Text),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct PlannedName {
+    pub node: Text,
+    pub guid: Option<Guid>,
+    pub port: PlannedPort,
+}
+
+impl fmt::Display for PlannedName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.port {
+            PlannedPort::Number(number) => write!(f, "{}:{number}", self.node),
+            PlannedPort::Label(label) => write!(f, "{}:{label}", self.node),
+            PlannedPort::Unnamed => self.node.fmt(f),
+        }
+    }
 }
 
 /// An adapter, or all functions of a card.
@@ -67,7 +88,8 @@ impl Subject {
     }
 
     pub fn node(fabric: &Fabric, id: NodeId) -> Self {
-        Part::Node { id, guid: fabric[id].any_guid() }.into()
+        let node = &fabric[id];
+        Self { host: node.host().map(Text::from), part: Part::Node { id, guid: node.any_guid() } }
     }
 
     /// The device's name, or else its PCI address. A card goes by its first function.
@@ -104,8 +126,42 @@ impl Subject {
             Part::Link { near, .. } => names.link(near.id),
             Part::Guid(guid) => format!("GUID {guid}"),
             Part::Lid(lid) => format!("LID {lid}"),
+            Part::Planned(ends) => ends.iter().join(" <-> "),
             Part::Other(name) => name.to_string(),
         }
+    }
+
+    /// Whether `names` has its host, its device, or a node or port that it consists of.
+    pub fn is_in(&self, names: &NameSet, fabric: &Fabric) -> bool {
+        let has_node = |id: NodeId, port| {
+            let mut known_as = [&fabric[id].alias, &fabric[id].description].into_iter().flatten();
+            names.has_guid(fabric[id].any_guid(), port) || known_as.any(|it| names.has(it, port))
+        };
+        let has_device = |name: &dyn fmt::Display, port| match &self.host {
+            Some(host) if names.has(&format!("{host} {name}"), port) => true,
+            _ => names.has(&name.to_string(), port),
+        };
+        self.host.as_ref().is_some_and(|host| names.has(host, None))
+            || match &self.part {
+                Part::Host | Part::Subnet | Part::Lid(_) => false,
+                Part::Setting(name) => has_device(name, None),
+                Part::Device(Device { names, pci, .. }) => {
+                    names.iter().any(|name| has_device(name, None))
+                        || pci.is_some_and(|pci| has_device(&pci, None))
+                }
+                Part::DevicePort { device, port } => has_device(device, Some(*port)),
+                Part::Node { id, .. } => has_node(*id, None),
+                Part::Port(_) | Part::Link { .. } => {
+                    self.ports().any(|port| has_node(port.id.node, Some(port.id.port)))
+                }
+                Part::Guid(guid) => names.has_guid(Some(*guid), None),
+                Part::Planned(ends) => ends.iter().any(|PlannedName { node, guid, port }| {
+                    let port =
+                        if let PlannedPort::Number(port) = port { Some(*port) } else { None };
+                    names.has(node, port) || names.has_guid(*guid, port)
+                }),
+                Part::Other(name) => names.has(name, None),
+            }
     }
 }
 
@@ -123,13 +179,14 @@ impl From<Device> for Subject {
 
 impl From<Link<'_>> for Subject {
     fn from(link: Link) -> Self {
-        Part::Link { near: link.near.into(), far: link.far.map(PortRef::from) }.into()
+        let part = Part::Link { near: link.near.into(), far: link.far.map(PortRef::from) };
+        Self { host: link.near.node.host().map(Text::from), part }
     }
 }
 
 impl From<End<'_>> for Subject {
     fn from(end: End) -> Self {
-        Part::Port(end.into()).into()
+        Self { host: end.node.host().map(Text::from), part: Part::Port(end.into()) }
     }
 }
 

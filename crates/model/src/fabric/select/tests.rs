@@ -77,3 +77,29 @@ fn a_port_s_own_address_selects_that_port_alone_for_a_write() {
     let found = fabric.select_port("0x0002c90300000001", Strict);
     assert!(matches!(found, Err(SelectError::WhichPort { .. })));
 }
+
+#[test]
+fn a_node_set_chooses_every_rail_of_its_hosts_and_the_links_between_them() {
+    use crate::fabric::NodeKind::{Ca, Switch};
+    let mut fabric = Fabric::default();
+    let mut add = |kind, name: &str| {
+        fabric.add(Node { kind: Some(kind), description: Some(name.into()), ..Node::default() })
+    };
+    let [spine, a, b, c] = ["spine", "leaf1", "leaf2", "leaf3"].map(|name| add(Switch, name));
+    let names = ["gpu01 mlx5_0", "gpu01 mlx5_1", "gpu02.example.org mlx5_0", "gpu03 mlx5_0"];
+    let adapters = names.map(|name| add(Ca, name));
+    let at = |node, port| PortId { node, port: PortNum(port) };
+    for (port, leaf) in (1..).zip([a, b, c]) {
+        fabric.connect(at(spine, port), at(leaf, 9));
+    }
+    for ((port, adapter), leaf) in (1..).zip(adapters).zip([a, a, b, c]) {
+        fabric.connect(at(adapter, 1), at(leaf, port));
+    }
+    let chosen = Selection::of(&fabric, &["gpu[01-02]"], Matching::Strict).unwrap();
+    assert_eq!(adapters.map(|it| chosen.has_node(it)), [true, true, true, false]);
+    assert!(!chosen.has_node(spine));
+    let chosen = Selection::of(&fabric, &["gpu[01-02]"], Matching::Loose).unwrap();
+    assert_eq!([1, 2, 3].map(|port| chosen.has_port(at(spine, port))), [true, true, false]);
+    let missing = Selection::of(&fabric, &["gpu[02-05]"], Matching::Loose);
+    assert_eq!(missing, Err(SelectError::NoNode("gpu[04-05]".into())));
+}
