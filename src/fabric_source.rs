@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use fabric::{Depth, Scope, Tracer};
 use mad::Client;
 use model::Fabric;
-use model::fabric::{Pair, PathTrace, PortId};
+use model::fabric::{Pair, PortId, Traces};
 
 use crate::source::Source;
 use crate::subnet::Access;
@@ -67,10 +67,11 @@ impl FabricSource {
     }
 
     /// Reads only the table blocks that the path needs.
-    pub fn trace(&mut self, from: &str, to: &str) -> Result<PathTrace> {
-        Ok(match &mut self.client {
-            Some(client) => Tracer::default().trace(client, &self.fabric, from, to)?,
-            None => Pair::find(&self.fabric, from, to)?.saved_trace()?,
+    pub fn trace(&mut self, ends: [&str; 2]) -> Result<Traces> {
+        let (fabric, mut tracer) = (&self.fabric, Tracer::default());
+        Traces::between(fabric, ends, |from, to| match &mut self.client {
+            Some(client) => Ok(tracer.trace(client, fabric, from, to)?),
+            None => Ok(Pair::find(fabric, from, to)?.saved_trace()?),
         })
     }
 

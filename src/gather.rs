@@ -8,7 +8,7 @@ use host::Root;
 use model::Snapshot;
 
 use crate::output::seconds;
-use crate::source::{OneHost, Source, WHAT_IS_READ};
+use crate::source::{ChosenHosts, Source, WHAT_IS_READ};
 use crate::subnet::Access;
 use fabric::Depth;
 
@@ -19,7 +19,7 @@ pub struct Gather {
     pub source: Source,
 
     #[command(flatten)]
-    host: OneHost,
+    pub hosts: ChosenHosts,
 
     /// Also query the InfiniBand fabric. Do this from one host, not from all at once
     #[arg(long)]
@@ -34,9 +34,9 @@ pub struct Gather {
 }
 
 impl Gather {
+    /// With all its hosts, chosen or not.
     pub fn read(&self) -> Result<Snapshot> {
-        let mut snapshot =
-            self.host.keep(self.source.read_quietly(|| Ok(this_host(self.interval)))?)?;
+        let mut snapshot = self.source.read_quietly(|| Ok(this_host(self.interval)))?;
         if let Some(name) = self.access.adapter().filter(|_| !self.fabric) {
             let cards = snapshot.hosts.iter().flat_map(Card::all_of);
             let is_known = cards.flat_map(|card| card.adapters).any(|it| it.is_called(name));
@@ -47,6 +47,7 @@ impl Gather {
         }
         if let Some(fabric) = &mut snapshot.fabric {
             self.access.name_nodes(fabric)?;
+            fabric.name_adapters(&snapshot.hosts);
         }
         Ok(snapshot)
     }

@@ -1,6 +1,7 @@
 //! The `ibscope` command: arguments and text, one file per command.
 
 mod commands;
+mod expected;
 mod fabric_source;
 mod gather;
 mod output;
@@ -12,6 +13,7 @@ mod trace;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use itertools::Itertools;
 
 /// Tells you why RDMA is slow, from the queue pair through PCIe to the switch port.
 #[derive(Parser)]
@@ -30,10 +32,21 @@ Exit status: 0 nothing at warning or above, 1 findings, 2 could not do the job."
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
-    let matches = Cli::command().get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let parsed = Cli::command().try_get_matches();
+    let (cli, matches) = match parsed.and_then(|it| Ok((Cli::from_arg_matches(&it)?, it))) {
+        Ok(parsed) => parsed,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(error) => {
+            let _ = error.print();
+            let cause = error.to_string();
+            let cause =
+                cause.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            return output::fail(&cause.split_whitespace().join(" "));
+        }
+    };
     output_file::protect_inputs(&matches).and_then(|()| cli.command.run()).unwrap_or_else(|error| {
-        output::tell(&format!("{error:#}"));
-        ExitCode::from(FAILED)
+        let cause = format!("{error:#}");
+        output::tell(&cause);
+        output::fail(&cause)
     })
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,10 +25,7 @@ impl Output {
     /// Prints `report`, a struct or a map, as JSON, or else the page that `text` fills.
     pub fn show(&self, report: &impl Serialize, text: impl FnOnce(&mut Page)) -> Result<()> {
         if self.json {
-            print(&|out| {
-                serde_json::to_writer_pretty(&mut *out, &schema::Versioned::new(report))?;
-                out.write_all(b"\n")
-            })
+            print_json(report)
         } else {
             let mut page = Page::default();
             text(&mut page);
@@ -54,6 +52,10 @@ pub struct FailOn {
 }
 
 impl FailOn {
+    pub fn severity(&self) -> Severity {
+        self.fail_on
+    }
+
     pub fn status(&self, findings: &[Finding]) -> ExitCode {
         u8::from(findings.iter().any(|finding| finding.severity >= self.fail_on)).into()
     }
@@ -61,6 +63,30 @@ impl FailOn {
 
 fn severity(text: &str) -> Result<Severity, &'static str> {
     text.parse().map_err(|_| "expected note, warning or error")
+}
+
+static HAS_PRINTED_JSON: AtomicBool = AtomicBool::new(false);
+
+fn print_json(report: &impl Serialize) -> Result<()> {
+    HAS_PRINTED_JSON.store(true, Ordering::Relaxed);
+    print(&|out| {
+        serde_json::to_writer_pretty(&mut *out, &schema::Versioned::new(report))?;
+        out.write_all(b"\n")
+    })
+}
+
+/// Gives the cause of a failure to a program that reads standard output, and the exit status. It
+/// looks at the bare arguments, since they may be what has failed.
+pub fn fail(cause: &str) -> ExitCode {
+    let has = |flag: &str| std::env::args_os().take_while(|it| it != "--").any(|it| it == flag);
+    // If that cannot be printed either, standard error has had the cause.
+    if has("--nagios") {
+        let _ = print_bytes(report::check::nagios_failure(cause).as_bytes());
+        return report::check::UNKNOWN.into();
+    } else if has("--json") && !HAS_PRINTED_JSON.load(Ordering::Relaxed) {
+        let _ = print_json(&schema::api::Error { error: cause.into() });
+    }
+    crate::FAILED.into()
 }
 
 /// Parses `--interval` and its like.

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use checks::Scope;
 pub use host::input::{name_of, read_bytes, read_each, read_file};
 use model::text::listed;
-use model::{Gap, Snapshot, SnapshotBuilder};
+use model::{Baseline, Gap, Snapshot, SnapshotBuilder};
 
 use crate::output::tell;
 
@@ -70,22 +71,21 @@ impl Source {
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct OneHost {
-    /// Only this host, where the input holds several
-    #[arg(long, value_name = "NAME")]
-    host: Option<String>,
+pub struct ChosenHosts {
+    /// Only these hosts, their cables and the links between them: a name, or a set such as
+    /// gpu[01-16]. Can be repeated
+    #[arg(long, visible_alias = "node", value_name = "SET")]
+    host: Vec<String>,
 }
 
-impl OneHost {
-    pub fn keep(&self, snapshot: Snapshot) -> Result<Snapshot> {
-        let Some(wanted) = &self.host else { return Ok(snapshot) };
-        let Some(host) = snapshot.host_called(wanted) else {
-            let known = listed(snapshot.named_hosts().filter_map(|(name, _)| name), 8);
-            let known = if known.is_empty() { "none" } else { &known };
-            bail!("no host is called {wanted:?}; the input names {known}.");
-        };
-        let hosts = vec![host];
-        Ok(Snapshot { hosts, silent_hosts: Default::default(), ..snapshot })
+impl ChosenHosts {
+    pub fn keep(&self, mut snapshot: Snapshot) -> Result<Snapshot> {
+        self.narrow(&mut snapshot, &Baseline::default())?;
+        Ok(snapshot)
+    }
+
+    pub fn narrow(&self, snapshot: &mut Snapshot, baseline: &Baseline) -> Result<Scope> {
+        Ok(Scope::narrow(snapshot, &self.host, baseline)?)
     }
 }
 

@@ -6,6 +6,7 @@ mod bandwidth;
 mod check;
 mod compare;
 mod console;
+mod events;
 mod explain;
 mod generate;
 mod interrupts;
@@ -36,6 +37,7 @@ pub enum Command {
     Port(port::Args),
     Serve(serve::Args),
     Console(console::Args),
+    Events(events::Args),
     Top(top::Args),
     Explain(explain::Args),
     /// Make man pages, shell completions or the JSON Schema
@@ -54,6 +56,7 @@ impl Command {
             Self::Path(args) => args.run(),
             Self::Serve(args) => args.run(),
             Self::Console(args) => args.run(),
+            Self::Events(args) => args.run(),
             Self::Top(args) => args.run(),
             Self::Explain(args) => args.run(),
             Self::Generate(command) => command.run(),

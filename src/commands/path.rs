@@ -21,7 +21,8 @@ use crate::subnet::Access;
 /// the fabric, the live one is read.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where the data starts: a name, LID or GUID, with :PORT if the adapter has several
+    /// Where the data starts: a name, LID or GUID, with :PORT if the adapter has several. Between
+    /// hosts of several adapters, each rail is followed
     #[arg(value_name = "SRC")]
     from: String,
     /// Where it goes
@@ -57,7 +58,8 @@ impl Args {
             }
             FabricSource::discover(client?, simulated, &self.access, Depth::Ports)?
         };
-        let trace = subnet.trace(&self.from, &self.to)?;
+        subnet.fabric.name_adapters(&hosts);
+        let trace = subnet.trace([&self.from, &self.to])?;
         let is_crossed = |id| trace.ports().any(|crossed| crossed == id);
         subnet.read_counters(is_crossed, Scope::Everything, self.interval)?;
 

@@ -12,7 +12,7 @@ use report::pcie::PcieReport;
 use super::bandwidth::MessageSize;
 use crate::gather::no_adapter;
 use crate::output::{FailOn, Output};
-use crate::source::{OneHost, Source};
+use crate::source::{ChosenHosts, Source};
 
 /// Show each adapter's PCIe path, hop by hop, and where the bandwidth goes
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
     source: Source,
 
     #[command(flatten)]
-    host: OneHost,
+    host: ChosenHosts,
 
     /// Only the adapter with this name or PCI address
     #[arg(short = 'C', long = "device", alias = "ca", value_name = "NAME")]

@@ -1,13 +1,15 @@
 //! `port`: shows or changes one port.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use fabric::change::{Action, Plan};
 use fabric::{Depth, Scope};
-use model::Fabric;
 use model::fabric::{Matching, PortId};
+use model::{Fabric, Gap};
+use monitor::{Store, StoreError};
 use report::port::PortReport;
 
 use super::fabric::change::Options;
@@ -34,7 +36,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Verb {
-    /// Both ends' states, masks and counters, and what is wrong with the link
+    /// Both ends' states, masks and counters, what is wrong with the link, and its history
     Show,
     /// Let a disabled port look for a link
     Enable,
@@ -65,7 +67,7 @@ impl Args {
     }
 
     fn show(&self) -> Result<ExitCode> {
-        let Options { apply, demo, output, fail_on, access, .. } = &self.options;
+        let Options { apply, demo, output, fail_on, access, state, .. } = &self.options;
         ensure!(!apply, "`show` changes nothing, so there is nothing to --apply.");
         let source = Source::new(self.files.clone(), *demo)?;
         let mut subnet = FabricSource::open(&source, access, Depth::Ports)?;
@@ -73,7 +75,26 @@ impl Args {
         let peer = subnet.fabric[id].peer;
         subnet.read_counters(|port| port == id || Some(port) == peer, Scope::Everything, None)?;
         let (fabric, simulated) = subnet.finish();
-        let report = PortReport::of(&fabric, id, simulated);
+        let mut report = PortReport::of(&fabric, id, simulated);
+        if let Some(key) = fabric.end(id).key().filter(|_| !simulated) {
+            let history = Store::open_to_read(state).and_then(|store| store.link_history(key));
+            let why = match history {
+                Err(StoreError::Folder(error)) if error.kind() == ErrorKind::NotFound => {
+                    format!("{} holds no state of `ibscope serve`", state.display())
+                }
+                Err(error) => format!("cannot read {}: {error}", state.display()),
+                Ok(history) => {
+                    report.history = history;
+                    "the daemon has not seen this port".into()
+                }
+            };
+            let gap = Gap::new(
+                "The link's history",
+                why,
+                "Run this on the daemon's host, with its --state.",
+            );
+            report.judgement.not_checked.extend(report.history.is_none().then_some(gap));
+        }
         output.show(&report.json(), |page| report.write(page))?;
         Ok(fail_on.status(&report.judgement.findings))
     }

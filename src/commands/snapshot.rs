@@ -30,7 +30,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let mut snapshot = self.gather.read()?;
+        let mut snapshot = self.gather.hosts.keep(self.gather.read()?)?;
         if let Some(fabric) = snapshot.fabric.as_mut().filter(|_| self.routes) {
             let mut client =
                 self.gather.access.connect_unless_demo(self.gather.source.is_demo())?;

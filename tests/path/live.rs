@@ -57,7 +57,7 @@ fn equals_ibtracert(sim: &Ibsim) {
         assert!(theirs.iter().all(|steps| steps.len() >= 2));
         let pair = Pair::find(&fabric, &from.to_string(), &to.to_string()).unwrap();
         let report =
-            checks::fabric::path::PathReport::of(&fabric, &[], &pair.saved_trace().unwrap());
+            checks::fabric::path::PathReport::of(&fabric, &[], &pair.saved_trace().unwrap().into());
         let mut reports = vec![serde_json::to_value(report.json(false)).unwrap()];
         if n < PAIRS_LIVE || every_pair_live {
             reports.push(live(sim, &format!("path {from} {to} --json")).json());

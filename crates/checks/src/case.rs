@@ -1,10 +1,12 @@
 //! What a rule gives: one subject that breaks it. [`crate::fold`] makes findings of such cases.
 
 use std::borrow::Cow;
+use std::hash::Hash;
 
 use model::fabric::{End, Link, PortId};
 use model::finding::{Cause, Part, Severity, Subject};
 use model::{Fabric, Gbps, PortKey, Text};
+use rustc_hash::FxHashMap;
 
 use crate::rule::Rule;
 
@@ -28,6 +30,9 @@ pub struct Case {
     pub always_folded: bool,
     /// The fabric's ports that are involved, other than the subject's own.
     pub other_ports: Vec<PortKey>,
+    /// Ports of the judged fabric that it bears on without being about them, such as the uplinks
+    /// that a leaf has left.
+    pub related: Vec<PortId>,
     pub seen: Seen,
     /// The end of a link that is at fault, where it is not both.
     pub culprit: Option<PortId>,
@@ -108,6 +113,7 @@ impl Case {
             weight: 0,
             always_folded,
             other_ports: Vec::new(),
+            related: Vec::new(),
             seen: Seen::Nothing,
             culprit: None,
             action: Action::None,
@@ -136,10 +142,22 @@ impl Case {
         Self { always_folded: true, ..self }
     }
 
+    pub fn related(self, ports: impl IntoIterator<Item = PortId>) -> Self {
+        Self { related: ports.into_iter().collect(), ..self }
+    }
+
     /// Makes it a consequence of another case.
     pub fn caused_by(self, cause: &Self) -> Self {
-        let cause = Cause { id: cause.rule.id, subject: cause.subject.clone() };
-        Self { cause: Some(Box::new(cause)), ..self }
+        Self { cause: cause.as_cause(), ..self }
+    }
+
+    pub(crate) fn as_cause(&self) -> Option<Box<Cause>> {
+        Some(Box::new(Cause { id: self.rule.id, subject: self.subject.clone() }))
+    }
+
+    /// Its subject's ports, and the related ones.
+    pub fn ports(&self) -> impl Iterator<Item = PortId> + '_ {
+        self.subject.ports().map(|port| port.id).chain(self.related.iter().copied())
     }
 
     /// A host's rules see one host, and do not know what the report calls it.
@@ -155,9 +173,11 @@ impl Case {
         self.rule.id == rule.id
     }
 
-    /// False only if it is about a link that is not `wanted`.
+    /// False only if it bears on links, and none of them is `wanted`.
     pub fn is_among(&self, fabric: &Fabric, wanted: impl Fn(&Link) -> bool) -> bool {
-        self.link(fabric).is_none_or(|link| wanted(&link))
+        let related = self.related.iter().map(|id| fabric.link(*id));
+        let mut links = self.link(fabric).into_iter().chain(related).peekable();
+        links.peek().is_none() || links.any(|link| wanted(&link))
     }
 
     /// The link that it is about, in the fabric that was judged.
@@ -165,4 +185,27 @@ impl Case {
         let Part::Link { near, far } = self.subject.part else { return None };
         Some(Link { near: fabric.end(near.id), far: far.map(|far| fabric.end(far.id)) })
     }
+}
+
+/// Makes each of `effects` that has no cause yet a consequence of the first of `causes` with which
+/// it shares one of its `places`.
+pub fn put_under<'a, 'b, K: Eq + Hash>(
+    causes: impl IntoIterator<Item = &'a Case>,
+    effects: impl IntoIterator<Item = &'b mut Case>,
+    places: impl Fn(&Case) -> Vec<K>,
+) {
+    let mut by_place = FxHashMap::default();
+    for cause in causes {
+        for place in places(cause) {
+            by_place.entry(place).or_insert(cause);
+        }
+    }
+    for effect in effects.into_iter().filter(|it| !by_place.is_empty() && it.cause.is_none()) {
+        effect.cause = places(effect).iter().find_map(|place| by_place.get(place)?.as_cause());
+    }
+}
+
+/// For [`put_under`].
+pub fn by_port(case: &Case) -> Vec<PortId> {
+    case.ports().collect()
 }

@@ -31,7 +31,7 @@ pub fn fold<'a>(cases: impl IntoIterator<Item = &'a Case>, wording: &Wording) ->
 /// The indices of the cases that stand alone, and for each of them those that follow from it.
 ///
 /// A case stands alone if its cause was left out, or is less severe: a note must not hide a warning.
-fn split_by_cause(cases: &[&Case]) -> (Vec<usize>, FxHashMap<usize, Vec<usize>>) {
+pub(crate) fn split_by_cause(cases: &[&Case]) -> (Vec<usize>, FxHashMap<usize, Vec<usize>>) {
     let named = cases.iter().filter_map(|case| case.cause.as_deref());
     let mut found: FxHashMap<_, Option<usize>> =
         named.map(|cause| ((cause.id, &cause.subject), None)).collect();

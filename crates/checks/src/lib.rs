@@ -6,6 +6,7 @@
 #[macro_use]
 mod rule;
 
+pub mod baseline;
 pub mod card;
 pub mod compare;
 pub mod fabric;
@@ -16,22 +17,27 @@ pub mod port_errors;
 mod case;
 mod expectations;
 mod fold;
+mod ignored;
 mod judgement;
 mod report;
+mod scope;
 mod wording;
 
 pub use case::{Action, Case, Seen, Summary};
 pub use expectations::Expectations;
 pub use fold::fold;
+pub use ignored::{Ignored, check_ignore, fold_ignoring};
 pub use judgement::Judgement;
 pub use model::PortKey as FabricPort;
 pub use model::finding::{Finding, Severity};
 pub use report::{AdapterSummary, Report};
 pub use rule::Rule;
 pub use schema::check::PortSummary;
+pub use scope::{Scope, ScopeError};
 pub use wording::Wording;
 
 /// Every rule that can give a finding.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    host::rules().chain(interrupts::rules()).chain(fabric::rules()).chain(compare::RULES)
+    let found = host::rules().chain(interrupts::rules()).chain(fabric::rules());
+    found.chain(baseline::RULES).chain(compare::RULES)
 }

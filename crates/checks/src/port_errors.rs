@@ -2,7 +2,7 @@
 
 use enumset::{EnumSet, enum_set};
 use model::Counter::{self, *};
-use model::text::grouped;
+use model::text::{duration, grouped};
 use model::{Counters, PortCounters, Rise};
 
 use crate::Severity;
@@ -29,7 +29,11 @@ impl Assessment {
     pub fn evidence(&self, port: &PortCounters) -> String {
         match port.rise.as_ref().filter(|_| self.rising) {
             Some(rise) => {
-                format!("{} in {:.0} s", listed(&rise.counts, self.counters, "+"), rise.seconds)
+                format!(
+                    "{} in {}",
+                    listed(&rise.counts, self.counters, "+"),
+                    duration(rise.seconds)
+                )
             }
             None => format!("{} since last cleared", listed(&port.totals, self.counters, "")),
         }
@@ -56,8 +60,21 @@ pub fn assess(port: &PortCounters) -> Option<Assessment> {
         LinkErrorRecovery => 100,
         _ => 1000,
     });
-    let severity = if too_large.is_empty() { Severity::Note } else { Severity::Warning };
+    // No number of reboots fills LinkDowned, and once full it hides every further drop.
+    let is_too_large = !too_large.is_empty() || totals.saturated().contains(LinkDowned);
+    let severity = if is_too_large { Severity::Warning } else { Severity::Note };
     Some(Assessment { severity, rising: false, counters })
+}
+
+/// Whether a link has gone down so much more often than its like that reboots do not explain it.
+pub fn drops_stand_out(drops: u64, usual: u64) -> bool {
+    drops >= 20 && drops >= usual.saturating_mul(10)
+}
+
+/// The upper one of two in the middle.
+pub fn median(mut counts: Vec<u64>) -> Option<u64> {
+    let middle = counts.len() / 2;
+    (!counts.is_empty()).then(|| *counts.select_nth_unstable(middle).1)
 }
 
 /// Whether [`assess`] would give nothing.
@@ -80,7 +97,7 @@ fn too_high(totals: &Counters) -> EnumSet<Counter> {
     })
 }
 
-fn above(
+pub(crate) fn above(
     counts: &Counters,
     among: EnumSet<Counter>,
     allowed: impl Fn(Counter) -> u64,
@@ -91,7 +108,7 @@ fn above(
     among.iter().filter(is_above).collect()
 }
 
-fn listed(counts: &Counters, shown: EnumSet<Counter>, sign: &str) -> String {
+pub(crate) fn listed(counts: &Counters, shown: EnumSet<Counter>, sign: &str) -> String {
     let each = counts.iter().filter(|(counter, _)| shown.contains(*counter)).map(|(counter, n)| {
         let stuck = if counts.saturated().contains(counter) { " or more" } else { "" };
         format!("{} {sign}{}{stuck}", counter.name(), grouped(n))

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use model::bandwidth::Ceiling;
+use model::finding::Ignore;
 use model::pci::PcieLink;
 use model::text::listed;
 use model::{Gap, Host, PciAddress, Snapshot, Text, Unread};
@@ -10,13 +11,14 @@ use serde::Serialize;
 
 use crate::card::{Adapter, Card};
 use crate::fabric::Review;
-use crate::{Case, Expectations, Judgement, Wording};
+use crate::{Case, Expectations, Ignored, Judgement, Scope, Wording, baseline, fold_ignoring};
 
 #[derive(Debug)]
 pub struct Report {
     pub simulated: bool,
     pub adapters: Vec<AdapterSummary>,
     pub judgement: Judgement,
+    pub ignored: Vec<Ignored>,
     pub unread: Vec<Unread>,
 }
 
@@ -40,14 +42,24 @@ impl Report {
     }
 
     pub fn new(snapshot: &Snapshot, expected: &Expectations) -> Self {
+        Self::within(snapshot, expected, &Scope::default())
+    }
+
+    pub fn within(snapshot: &Snapshot, expected: &Expectations, scope: &Scope) -> Self {
         let (adapters, mut found) =
             judge_hosts(snapshot, |host, cards| crate::host::judge(host, &cards));
-        if let Some(fabric) = &snapshot.fabric {
-            found.add(Review::new(fabric, expected).into_cases());
+        baseline::judge_hosts(snapshot.named_hosts(), &expected.baseline.hosts, &mut found);
+        match &snapshot.fabric {
+            Some(fabric) => {
+                let mut of_fabric = Review::new(fabric, expected).into_cases();
+                of_fabric.findings.retain(|case| scope.has(case, fabric));
+                found.add(of_fabric);
+            }
+            None => found.add(baseline::without_fabric(&expected.baseline.plans)),
         }
         found.findings.extend(crate::fabric::timed_out(&snapshot.timeouts));
         found.add(crate::host::measured::judge(snapshot, &found.findings));
-        Self::folded(snapshot, adapters, found)
+        Self::folded(snapshot, adapters, found, &expected.ignores)
     }
 
     /// The hosts alone, by one family of rules.
@@ -59,13 +71,22 @@ impl Report {
             let Judgement { findings, not_checked } = judge(host, cards);
             Judgement { findings: findings.into_iter().map_into().collect(), not_checked }
         });
-        Self::folded(snapshot, adapters, found)
+        Self::folded(snapshot, adapters, found, &[])
     }
 
-    fn folded(snapshot: &Snapshot, adapters: Vec<AdapterSummary>, found: Judgement<Case>) -> Self {
+    fn folded(
+        snapshot: &Snapshot,
+        adapters: Vec<AdapterSummary>,
+        found: Judgement<Case>,
+        ignores: &[Ignore],
+    ) -> Self {
         let wording = snapshot.fabric.as_ref().map_or_else(Wording::without_fabric, Wording::of);
-        let judgement = found.folded(&wording.showing_hosts(has_several_hosts(snapshot)));
-        Self { simulated: snapshot.simulated, adapters, judgement, unread: snapshot.unread.clone() }
+        let wording = wording.showing_hosts(has_several_hosts(snapshot));
+        let (findings, ignored) =
+            fold_ignoring(&found.findings.iter().collect_vec(), ignores, &wording);
+        let judgement = Judgement { findings, not_checked: found.not_checked }.ranked();
+        let (simulated, unread) = (snapshot.simulated, snapshot.unread.clone());
+        Self { simulated, adapters, judgement, ignored, unread }
     }
 }
 
@@ -75,6 +96,7 @@ impl Serialize for Report {
             simulated: self.simulated,
             adapters: self.adapters.iter().map_into().collect(),
             judgement: (&self.judgement).into(),
+            ignored: self.ignored.iter().map(|it| it.json(usize::MAX)).collect(),
             unread: self.unread.clone(),
         };
         report.serialize(serializer)

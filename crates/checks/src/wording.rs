@@ -3,16 +3,18 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use model::Fabric;
 use model::fabric::{End, Link, Names};
 use model::finding::{Part, PortRef, Subject};
 use model::text::{count, listed};
+use model::{Fabric, nodeset};
 
 use crate::case::{Action, Case, Seen, Summary};
 
 /// A subject names this many of the parts, or of the whole hosts, that share a finding.
 const MAX_PARTS: usize = 4;
 const MAX_HOSTS: usize = 20;
+/// Hosts are given as a node set, if that takes at most this many characters.
+const MAX_NODE_SET: usize = 200;
 /// Where each subject has one line, that line lists this much of its evidence.
 const MAX_IN_LINE: usize = 5;
 /// A command names this many links. For more it is an example, with the first.
@@ -41,6 +43,10 @@ impl<'a> Wording<'a> {
         Self { shows_hosts, ..self }
     }
 
+    pub fn fabric(&self) -> &'a Fabric {
+        self.fabric
+    }
+
     pub fn names(&self) -> &Names<'a> {
         &self.names
     }
@@ -59,6 +65,13 @@ impl<'a> Wording<'a> {
 
     pub(crate) fn subject(&self, cases: &[&Case]) -> String {
         let first = &cases[0].subject;
+        if cases.len() > MAX_PARTS
+            && first.part == Part::Host
+            && let set = nodeset::fold(cases.iter().map(|case| self.name(&case.subject)))
+            && set.len() <= MAX_NODE_SET
+        {
+            return set;
+        }
         let Some(noun) = counted_as(cases).filter(|_| cases.len() > 1) else {
             let most = if first.part == Part::Host { MAX_HOSTS } else { MAX_PARTS };
             return listed(cases.iter().map(|case| self.name(&case.subject)), most);
@@ -177,7 +190,8 @@ fn end_to_act_on<'a>(case: &Case, link: Link<'a>) -> End<'a> {
 
 /// The noun for subjects that a folded finding counts. It lists the others.
 fn counted_as(cases: &[&Case]) -> Option<&'static str> {
-    match cases[0].subject.part {
+    match &cases[0].subject.part {
+        Part::Planned(ends) if ends.len() > 1 => Some("cable"),
         Part::Link { .. } | Part::Port(_) => Some(link_or_port(cases)),
         Part::Guid(_) => Some("GUID"),
         Part::Lid(_) => Some("LID"),

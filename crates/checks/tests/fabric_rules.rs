@@ -333,7 +333,7 @@ fn a_printed_enforce_names_only_the_links_of_its_finding() {
 fn a_snapshot_is_held_to_the_expected_link_policy() {
     let snapshot = model::Snapshot { fabric: Some(Subnet::healthy().0), ..Default::default() };
     let ids = |links| {
-        let report = Report::new(&snapshot, &Expectations { links });
+        let report = Report::new(&snapshot, &Expectations { links, ..Expectations::default() });
         report.judgement.findings.iter().map(|finding| finding.id).collect_vec()
     };
     assert!(ids(LinkPolicy::default()).is_empty());

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use model::{Host, Snapshot, SnapshotBuilder, Unread};
+use model::fabric::CablingPlan;
+use model::{Baseline, Host, Snapshot, SnapshotBuilder, Unread};
 
 use crate::archive::{self, Budget, Content};
 use crate::{Root, SysDir};
@@ -28,13 +29,44 @@ pub fn read_file(path: &Path) -> Result<Snapshot> {
 
 /// As [`read_file`], a host at a time where the file holds many.
 pub fn read_each(path: &Path, take: &mut dyn FnMut(Snapshot)) -> Result<()> {
-    let place = Place { name: name_of(path), budget: Arc::default(), layers: 0, folders: 0 };
+    let place = Place::top(path);
     if path.is_dir() {
         path.read_dir().with_context(|| format!("cannot read {}", place.name))?;
         place.folder(&SysDir::on_disk(path, place.budget.clone())).map(take)
     } else {
         place.file(read_bytes(path)?, take)
     }
+}
+
+/// A cabling plan, or the hosts and the fabric of anything that [`read_file`] takes.
+pub fn read_baseline(path: &Path) -> Result<Baseline> {
+    let (mut place, name) = (Place::top(path), name_of(path));
+    let snapshot = if path.is_dir() {
+        read_file(path)?
+    } else {
+        let content =
+            archive::unpack(read_bytes(path)?, &place.budget, &mut place.layers, is_wanted);
+        match content.with_context(|| format!("cannot unpack {name}"))? {
+            Content::Archive(tree) => {
+                place.folder(&SysDir::of_archive(tree, place.budget.clone()))?
+            }
+            Content::File(bytes) => match import::plan::read(&bytes) {
+                Some(plan) => {
+                    return Ok(Baseline { plans: vec![plan.context(name)?], hosts: vec![] });
+                }
+                None => place.whole_file(bytes)?,
+            },
+        }
+    };
+    let Snapshot { mut hosts, fabric, .. } = snapshot.joined();
+    hosts.retain(Host::has_hardware);
+    let plan = fabric.map(|fabric| CablingPlan::from(&fabric)).filter(|it| !it.cables.is_empty());
+    ensure!(
+        plan.is_some() || !hosts.is_empty(),
+        "{name} holds no baseline. That is a snapshot, a topology, ibdm's .topo, or a spreadsheet \
+         saved as CSV, with headings such as StartDevice, StartPort, EndDevice and EndPort"
+    );
+    Ok(Baseline { plans: Vec::from_iter(plan), hosts })
 }
 
 /// Where in one input a file or a folder is.
@@ -47,6 +79,10 @@ struct Place {
 }
 
 impl Place {
+    fn top(path: &Path) -> Self {
+        Self { name: name_of(path), budget: Arc::default(), layers: 0, folders: 0 }
+    }
+
     fn at(&self, name: &str) -> Self {
         let name = format!("{}/{name}", self.name.trim_end_matches('/'));
         Self { name, folders: self.folders + 1, ..self.clone() }

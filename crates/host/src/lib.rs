@@ -9,6 +9,7 @@ mod archive;
 mod hardware;
 mod root;
 mod save;
+mod since_last;
 
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use model::Host;
 pub use hardware::{read_counters_again, read_devices, read_hardware};
 pub use root::{Root, SysDir};
 pub use save::save_atomically;
+pub use since_last::keep_rise_since_last;
 
 /// All that can be read. With an `interval`, counters are read twice, that far apart.
 pub fn read(root: &Root, interval: Option<Duration>) -> Host {

@@ -21,6 +21,7 @@ pub enum Format {
     Any,
     Html,
     Pcap,
+    Metrics,
 }
 
 #[derive(Debug, Clone)]
@@ -65,6 +66,7 @@ impl OutputFile {
             Format::Any => ("", true, false),
             Format::Html => ("HTML", is_html(&text), text.contains("ibscope</title>")),
             Format::Pcap => ("a pcap file", is_pcap(&start), true),
+            Format::Metrics => ("ibscope's metrics", text.contains("ibscope_"), true),
         };
         ensure!(
             fits,

@@ -39,6 +39,10 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
                 h2 { "The fabric" }
                 (map::draw(fabric, &ByFindings::new(found)))
             }
+            @if !report.ignored.is_empty() {
+                h2 { "Ignored" }
+                ul { @for ignored in &report.ignored { li { (render::words::why_ignored(ignored)) } } }
+            }
             (findings::not_checked(&report.judgement.not_checked))
             @if !report.unread.is_empty() {
                 h2 #unread { "Not read" }

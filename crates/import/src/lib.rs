@@ -2,8 +2,10 @@
 #![forbid(unsafe_code)]
 
 pub mod fabric;
+pub mod ignores;
 pub mod interrupts;
 pub mod pci_config;
+pub mod plan;
 pub mod port_fields;
 pub mod snapshot;
 pub mod tools;

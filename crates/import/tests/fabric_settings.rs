@@ -70,6 +70,7 @@ fn every_key_has_opensm_s_meaning() {
             xmit_wait_threshold: 1000,
             dump_file: "/var/log/counters".into(),
         },
+        not_followed: vec!["max_wire_smps2".into()],
     };
     assert_eq!(opensm_conf::read(CONF.as_bytes()).as_ref(), Ok(&expected));
     assert_eq!(expected.links.allowed().speeds, Sdr | Ddr | Xdr);

@@ -72,15 +72,19 @@ pub mod nodeset;
 pub mod pci;
 pub mod qp;
 pub mod text;
+pub mod time;
 
+mod baseline;
 mod cpu_set;
 mod ids;
 mod join;
 mod link;
 mod port_key;
+mod since;
 mod snapshot;
 mod units;
 
+pub use baseline::Baseline;
 pub use counters::{Counter, CounterClass, Counters, PortCounters, Rise};
 pub use cpu_set::CpuSet;
 pub use fabric::Fabric;

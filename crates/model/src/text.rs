@@ -119,6 +119,16 @@ pub fn bytes(amount: f64) -> String {
     }
 }
 
+/// `45 s`, `20 min`, `3 h` or `2 days`, to the nearest.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..900.0 => format!("{seconds:.0} s"),
+        ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        ..172_800.0 => format!("{:.0} h", seconds / 3600.0),
+        _ => format!("{:.0} days", seconds / 86_400.0),
+    }
+}
+
 /// Orders names as people do: `mlx5_2` before `mlx5_10`.
 pub fn natural_order(left: &str, right: &str) -> Ordering {
     fn runs(name: &str) -> impl Iterator<Item = (usize, &[u8])> {

@@ -58,7 +58,7 @@ impl<S: Source> Daemon<S> {
         while result.is_ok() && !self.is_stopping() {
             result = self.step();
         }
-        let saved = self.monitor.save();
+        let saved = self.monitor.save_before_stopping();
         lock(&self.handle.store).close();
         if !self.is_stopping() {
             result?;
@@ -110,6 +110,14 @@ impl<S: Source> Daemon<S> {
                 change(&mut settings);
                 monitor.configure(settings);
             }
+            ConsoleRequest::Accept(names, reply) => {
+                let accepted = monitor.accept(&names);
+                if accepted.is_ok() {
+                    self.sweep()?;
+                }
+                let _ = reply.send(accepted);
+                return Ok(self.monitor.save());
+            }
             ConsoleRequest::ZeroTotals => result = monitor.zero_totals(Timestamp::now()),
             ConsoleRequest::ForgetInactive => result = monitor.forget_inactive(),
             ConsoleRequest::ForgetRedirections(only) => {
@@ -137,6 +145,11 @@ impl<S: Source> Daemon<S> {
                     warn!("the sweep failed, and will be tried again: {error}");
                 }
                 // The last good view stays. What this sweep did read is not saved yet.
+                if let Some(view) = self.monitor.with_findings(&self.handle.view()) {
+                    // The status tells of a failure.
+                    let _ = self.monitor.save();
+                    lock(&self.handle.published).0 = Arc::new(view);
+                }
                 lock(&self.handle.published).1 = self.monitor.status.clone();
                 return Ok(());
             }

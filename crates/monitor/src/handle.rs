@@ -16,7 +16,7 @@ use crate::request::{
     ConsoleRequest, Message, PathError, RateLimiter, RequestError, Stopped, TraceRequest,
 };
 use crate::store::lock;
-use crate::{About, Burst, Event, Point, Status, Store, StoreError, View};
+use crate::{About, Burst, Event, EventFilter, Events, Point, Status, Store, StoreError, View};
 
 /// The way to a running daemon, for any thread.
 #[derive(Clone)]
@@ -52,6 +52,10 @@ impl Handle {
         lock(&self.store).read(|store| store.events(about, limit))
     }
 
+    pub fn search_events(&self, filter: &EventFilter) -> Result<Events, StoreError> {
+        lock(&self.store).read(|store| store.search_events(filter))
+    }
+
     /// Returns when it is done and its result is served, which is after any sweep under way.
     pub fn request(&self, request: ConsoleRequest) -> Result<(), RequestError> {
         let (done, wait) = mpsc::channel();
@@ -62,7 +66,7 @@ impl Handle {
     /// The ends are as `ibscope path` takes them. It waits for any sweep that is under way.
     pub async fn path(&self, from: &str, to: &str) -> Result<PathReport, PathError> {
         lock(&self.traces).admit(Instant::now())?;
-        let (fabric, (reply, trace)) = (self.view().topology.fabric.clone(), oneshot::channel());
+        let (fabric, (reply, trace)) = (self.view().topology.live.clone(), oneshot::channel());
         let request =
             TraceRequest { fabric: fabric.clone(), ends: [from.into(), to.into()], reply };
         self.messages.send(Message::Trace(request)).map_err(|_| Stopped)?;

@@ -31,13 +31,14 @@ mod view;
 mod wire;
 
 pub use daemon::{Daemon, RunError};
+pub use events::EventFilter;
 pub use handle::Handle;
 pub use local::Local;
 pub use lookup::{Sort, ends_of, link_id, ordered_ends};
 pub use mode::Mode;
 pub use monitor::{Monitor, NotSaved};
 pub use request::{ConsoleRequest, PathError, RequestError, Stopped};
-pub use schema::api::{Activity, Burst, Cost, Event, EventKind, Health, Load, Point};
+pub use schema::api::{Activity, Burst, Cost, Event, EventKind, Events, Health, Load, Point};
 pub use settings::{Settings, SettingsFile, Shard};
 pub use signals::serve_with_signals;
 pub use source::{Source, SweepError};

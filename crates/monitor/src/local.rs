@@ -1,4 +1,4 @@
-//! This host's own ports, from sysfs. No MAD is sent.
+//! This host and its ports, from sysfs. No MAD is sent.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use host::Root;
 use itertools::Itertools;
 use model::fabric::{Node, NodeKind, Port};
 use model::host::{HostPort, RdmaDevice};
-use model::{Fabric, PortNum, PortState, Text};
+use model::{Fabric, Host, PortNum, PortState, Text};
 
 use crate::{Cost, FabricTotals, Settings, Source, SweepError};
 
@@ -16,11 +16,12 @@ pub struct Local {
     root: Root,
     started: Instant,
     fabric: Arc<Fabric>,
+    host: Option<Host>,
 }
 
 impl Local {
     pub fn new(root: Root) -> Self {
-        Self { root, started: Instant::now(), fabric: Arc::default() }
+        Self { root, started: Instant::now(), fabric: Arc::default(), host: None }
     }
 }
 
@@ -35,16 +36,15 @@ impl Source for Local {
         settings: &Settings,
         _: &mut Cost,
     ) -> Result<Arc<Fabric>, SweepError> {
-        let host = self.root.dir("proc/sys/kernel").text("hostname");
-        let devices = host::read_devices(&self.root);
         let at = Some(self.clock());
-        let devices = devices.iter().filter_map(|(name, d)| Some((d.node_guid?, name, d)));
+        let host = self.host.insert(host::read(&self.root, None));
+        let devices = host.devices.iter().filter_map(|(name, d)| Some((d.node_guid?, name, d)));
         let devices = devices.unique_by(|(guid, ..)| *guid).collect_vec();
         if devices.is_empty() {
             return Err(SweepError::NoDevice);
         }
 
-        let nodes = devices.iter().map(|(_, name, device)| node(host.as_ref(), name, device));
+        let nodes = devices.iter().map(|(_, name, device)| node(host.name.as_ref(), name, device));
         let mut fabric = Fabric { nodes: nodes.collect(), ..Fabric::default() };
         settings.names.apply(&mut fabric);
         totals.follow(devices.iter().map(|(guid, ..)| *guid).zip(&fabric.nodes));
@@ -59,6 +59,10 @@ impl Source for Local {
             self.fabric = Arc::new(fabric);
         }
         Ok(self.fabric.clone())
+    }
+
+    fn take_host(&mut self) -> Option<Host> {
+        self.host.take()
     }
 
     fn sees_subnet(&self) -> bool {

@@ -9,7 +9,6 @@ use model::fabric::{End, Link, Matching, NodeId, PortId, SelectError, split_port
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-use crate::view::first_end;
 use crate::{Health, Load, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
@@ -80,12 +79,12 @@ pub fn ends_of(fabric: &Fabric, node: NodeId) -> impl Iterator<Item = End<'_>> +
 
 /// `GUID:PORT` of the link's first end, which `port=` takes.
 pub fn link_id(link: &Link) -> Option<String> {
-    let first = first_end(link);
+    let first = link.first_end();
     Some(format!("{}:{}", first.guid()?, first.id.port))
 }
 
 /// The host's end first, and otherwise in an order that lasts.
 pub fn ordered_ends<'a>(link: &Link<'a>) -> impl Iterator<Item = End<'a>> + use<'a> {
-    let first = first_end(link);
+    let first = link.first_end();
     std::iter::once(first).chain(link.ends().filter(move |end| end.id != first.id))
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fabric::TraceError;
 use mad::Address;
-use model::fabric::PathTrace;
+use model::fabric::{SelectError, Traces};
 use model::{Fabric, Lid};
 use tokio::sync::oneshot;
 
@@ -18,6 +18,8 @@ pub enum ConsoleRequest {
     Sweep,
     Enable(bool),
     Configure(Box<dyn FnOnce(&mut Settings) + Send>),
+    /// Take what these nodes and ports have lost as meant.
+    Accept(Vec<String>, Sender<Result<String, SelectError>>),
     ZeroTotals,
     ForgetInactive,
     /// Those of these LIDs, or all.
@@ -73,13 +75,13 @@ impl RateLimiter {
 pub(crate) struct TraceRequest {
     pub fabric: Arc<Fabric>,
     pub ends: [String; 2],
-    pub reply: oneshot::Sender<Option<Result<PathTrace, TraceError>>>,
+    pub reply: oneshot::Sender<Option<Result<Traces, TraceError>>>,
 }
 
 impl TraceRequest {
     pub fn answer(self, source: &mut impl Source) {
         if !self.reply.is_closed() {
-            let _ = self.reply.send(source.trace(&self.fabric, &self.ends[0], &self.ends[1]));
+            let _ = self.reply.send(source.trace(&self.fabric, [&self.ends[0], &self.ends[1]]));
         }
     }
 }

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use import::fabric::name_map::NameMap;
 use import::fabric::opensm_conf::{OpensmConf, Perfmgr};
 use model::fabric::{LinkPolicy, Node, NodeKind};
-use model::{Guid, ParseError};
+use model::finding::Ignore;
+use model::{Baseline, Guid, ParseError};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -16,6 +18,8 @@ pub struct Settings {
     pub perfmgr: Perfmgr,
     pub mad: mad::Settings,
     pub links: LinkPolicy,
+    pub baseline: Arc<Baseline>,
+    pub ignores: Vec<Ignore>,
     pub names: NameMap,
     /// Whether counters that near their maximum are cleared. Nothing else changes the fabric.
     pub clear: bool,
@@ -37,8 +41,18 @@ const MAX_SMPS: u32 = 512;
 impl Default for Settings {
     fn default() -> Self {
         let OpensmConf { perfmgr, links, .. } = OpensmConf::default();
-        let (mad, names, shard) = Default::default();
-        Self { perfmgr, mad, links, names, clear: false, shard, files: Vec::new() }
+        let (mad, baseline, ignores, names, shard) = Default::default();
+        Self {
+            perfmgr,
+            mad,
+            links,
+            baseline,
+            ignores,
+            names,
+            clear: false,
+            shard,
+            files: Vec::new(),
+        }
     }
 }
 

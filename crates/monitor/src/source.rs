@@ -8,8 +8,8 @@ use std::time::Duration;
 use checks::FabricPort;
 use fabric::{DiscoverError, TraceError};
 use mad::Address;
-use model::fabric::PathTrace;
-use model::{Fabric, Lid};
+use model::fabric::Traces;
+use model::{Fabric, Host, Lid};
 use schema::api::Cost;
 
 use crate::{FabricTotals, Settings};
@@ -56,12 +56,12 @@ pub trait Source {
     }
 
     /// Follows the switches' tables between two ends; `None` if it cannot reach any switch.
-    fn trace(
-        &mut self,
-        _: &Fabric,
-        _from: &str,
-        _to: &str,
-    ) -> Option<Result<PathTrace, TraceError>> {
+    fn trace(&mut self, _: &Fabric, _ends: [&str; 2]) -> Option<Result<Traces, TraceError>> {
+        None
+    }
+
+    /// This host as the last sweep read it, from a source that sees no subnet.
+    fn take_host(&mut self) -> Option<Host> {
         None
     }
 

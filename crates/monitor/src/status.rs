@@ -26,6 +26,8 @@ pub struct Status {
     pub last_sweep: Option<LastSweep>,
     /// Why the latest sweep failed, if it did.
     pub sweep_error: Option<String>,
+    /// How much of the subnet is lost, if that is most of it.
+    pub cut_off: Option<String>,
     /// Whether there is a state folder.
     pub persistent: bool,
     /// Why the latest save failed, if it did.
@@ -68,6 +70,7 @@ impl Status {
         match (&self.sweep_error, self.age()) {
             (Some(error), _) => Some(format!("the last sweep failed: {error}")),
             (_, None) => Some("the first sweep has not ended yet".into()),
+            _ if self.cut_off.is_some() => self.cut_off.clone(),
             _ if !self.enabled => Some("sweeps are disabled from the console".into()),
             (_, Some(age)) => (self.is_stale(sweep_time))
                 .then(|| format!("the last sweep ended {} s ago", age.as_secs())),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use checks::fabric::fabric_port;
-use checks::{FabricPort, Finding, Judgement, Severity};
+use checks::{FabricPort, Finding, Ignored, Judgement, Severity};
 use itertools::Itertools;
 use jiff::Timestamp;
-use model::fabric::{End, Link, NodeId, PortId};
+use model::fabric::{End, Link, Loss, Losses, NodeId, PortId, Remembered};
 use model::{Fabric, Gap, Guid};
 use rustc_hash::FxHashMap;
 
@@ -17,19 +17,36 @@ use crate::{NodeTotals, PortTotals, Settings};
 /// A fabric without counters, whose nodes can be found by GUID.
 #[derive(Debug, Default)]
 pub(crate) struct Topology {
+    /// With what it has lost put back, so that a link keeps its identity while it is down.
     pub fabric: Arc<Fabric>,
+    pub known: Remembered,
+    /// As the last discovery found it. Its ids are those of `fabric`.
+    pub live: Arc<Fabric>,
+    pub losses: Losses,
     /// It rises whenever the fabric changes.
     pub version: u64,
+    /// This and `cables` count what is live.
     pub switches: usize,
     pub cables: usize,
     places: BTreeMap<Guid, NodeId>,
 }
 
 impl Topology {
-    pub fn new(fabric: Arc<Fabric>, version: u64) -> Self {
+    pub fn new(live: Arc<Fabric>, losses: Losses, version: u64) -> Self {
+        let known = losses.put_back(&live);
+        let fabric = known.fabric.clone();
         let places = fabric.iter().filter_map(|(id, node)| Some((node.guid?, id))).collect();
-        let switches = fabric.nodes.iter().filter(|node| node.is_switch()).count();
-        Self { cables: fabric.cables().count(), fabric, version, switches, places }
+        let switches = live.nodes.iter().filter(|node| node.is_switch()).count();
+        Self {
+            cables: live.cables().count(),
+            fabric,
+            known,
+            live,
+            losses,
+            version,
+            switches,
+            places,
+        }
     }
 
     pub fn node(&self, guid: Guid) -> Option<NodeId> {
@@ -52,17 +69,12 @@ impl Topology {
 
     /// Each link that the finding is about, once, as seen from its first end.
     pub fn links_of<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = Link<'a>> {
-        let firsts = finding.ports.iter().filter_map(|port| Some(first_end(&self.link(*port)?).id));
+        let firsts = finding.ports.iter().filter_map(|port| Some(self.link(*port)?.first_end().id));
         firsts.unique().map(|id| self.fabric.link(id))
     }
 }
 
-/// The end by which a link is known, from whichever end it was reached.
-pub(crate) fn first_end<'a>(link: &Link<'a>) -> End<'a> {
-    link.ends().min_by_key(|end| (end.node.is_switch(), fabric_port(*end))).unwrap_or(link.near)
-}
-
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct View {
     /// When its sweep began; `None` before the first.
     pub at: Option<Timestamp>,
@@ -75,6 +87,7 @@ pub struct View {
 #[derive(Debug, Default)]
 pub(crate) struct Verdict {
     pub judgement: Judgement,
+    pub ignored: Vec<Ignored>,
     /// When each finding began.
     pub since: Vec<Timestamp>,
     /// The places of each port's findings, the most severe first.
@@ -82,18 +95,37 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(judgement: Judgement, since: Vec<Timestamp>) -> Self {
+    pub fn new(judgement: Judgement, ignored: Vec<Ignored>, since: Vec<Timestamp>) -> Self {
         let mut by_port: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (place, finding) in judgement.findings.iter().enumerate() {
-            finding.ports.iter().for_each(|port| by_port.entry(*port).or_default().push(place));
+            let ports = finding.and_consequences().flat_map(|(finding, _)| &finding.ports);
+            ports.unique().for_each(|port| by_port.entry(*port).or_default().push(place));
         }
-        Self { judgement, since, by_port }
+        Self { judgement, ignored, since, by_port }
     }
 }
 
 impl View {
+    /// With the nodes and cables that have gone.
     pub fn fabric(&self) -> &Fabric {
         &self.topology.fabric
+    }
+
+    /// Without them, and with the same ids.
+    pub fn live_fabric(&self) -> &Fabric {
+        &self.topology.live
+    }
+
+    pub fn loss_of_node(&self, node: NodeId) -> Option<Loss> {
+        self.topology.known.absent.get(&node).copied()
+    }
+
+    pub fn loss_of_link(&self, link: &Link) -> Option<Loss> {
+        self.topology.known.down.get(&link.near.id).copied()
+    }
+
+    pub fn ignored(&self) -> &[Ignored] {
+        &self.verdict.ignored
     }
 
     /// Ranked.

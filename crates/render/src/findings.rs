@@ -1,7 +1,7 @@
 //! The verdict, the findings and what was not checked, as every judging command shows them.
 
 use anstyle::Style;
-use checks::{Finding, Rule, Severity};
+use checks::{Finding, Ignored, Report, Rule, Severity};
 use model::text::grouped;
 use model::{Gap, Unread};
 
@@ -18,25 +18,33 @@ impl Page {
         self.styled(style, &words::verdict(findings, healthy));
     }
 
-    /// The verdict on an input of which `unread` gave nothing.
-    pub fn verdict_on(&mut self, findings: &[Finding], healthy: &str, unread: &[Unread]) {
-        if unread.is_empty() {
-            return self.verdict(findings, healthy);
-        }
+    /// The verdict of `check`, with what was ignored and what was not read.
+    pub fn verdict_on(&mut self, report: &Report, healthy: &str) {
+        let findings = &report.judgement.findings;
+        let verdict = words::verdict(findings, healthy) + &words::ignored(report.ignored.len());
         let worst = findings.iter().map(|finding| finding.severity).max();
-        let verdict = format!("{} {}", words::verdict(findings, healthy), words::PARTLY_READ);
-        self.styled(colour(worst.unwrap_or(Severity::Note)), &verdict);
+        match (worst.filter(|worst| *worst > Severity::Note), report.unread.is_empty()) {
+            (worst, true) => self.styled(worst.map_or(style::GOOD, colour), &verdict),
+            (worst, false) => {
+                let verdict = format!("{verdict} {}", words::PARTLY_READ);
+                self.styled(colour(worst.unwrap_or(Severity::Note)), &verdict);
+            }
+        }
+    }
+
+    pub fn ignored(&mut self, ignored: &[Ignored]) {
+        self.list("Ignored", ignored.iter().map(words::why_ignored));
     }
 
     pub fn not_read(&mut self, unread: &[Unread]) {
-        if !unread.is_empty() {
-            self.heading("Not read");
+        self.list("Not read", unread.iter().map(words::unread));
+    }
+
+    fn list(&mut self, title: &str, lines: impl ExactSizeIterator<Item = String>) {
+        if lines.len() > 0 {
+            self.heading(title);
         }
-        let hidden = unread.len().saturating_sub(MAX_EVIDENCE);
-        let more = format!("and {} more, which --json lists", grouped(hidden as u64));
-        for line in
-            unread.iter().take(MAX_EVIDENCE).map(words::unread).chain((hidden > 0).then_some(more))
-        {
+        for line in cut_short(lines) {
             self.hanging((style::PLAIN, "  - "), &[(style::PLAIN, &line)]);
         }
     }
@@ -77,11 +85,8 @@ impl Page {
     }
 
     fn evidence(&mut self, label: &str, lines: &[String]) {
-        for (n, line) in lines.iter().take(MAX_EVIDENCE).enumerate() {
-            self.field(if n == 0 { label } else { "" }, line);
-        }
-        if let hidden @ 1.. = lines.len().saturating_sub(MAX_EVIDENCE) {
-            self.field("", &format!("and {} more, which --json lists", grouped(hidden as u64)));
+        for (n, line) in cut_short(lines.iter().cloned()).enumerate() {
+            self.field(if n == 0 { label } else { "" }, &line);
         }
     }
 
@@ -92,9 +97,7 @@ impl Page {
     }
 
     fn fix(&mut self, fix: &str) {
-        for (n, line) in fix.lines().enumerate() {
-            self.field(if n == 0 { "Fix" } else { "" }, line);
-        }
+        self.evidence("Fix", &Vec::from_iter(fix.lines().map(str::to_owned)));
     }
 
     fn field(&mut self, name: &str, text: &str) {
@@ -117,6 +120,12 @@ impl Page {
             );
         }
     }
+}
+
+fn cut_short(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
+    let hidden = lines.len().saturating_sub(MAX_EVIDENCE);
+    let more = format!("and {} more, which --json lists", grouped(hidden as u64));
+    lines.take(MAX_EVIDENCE).chain((hidden > 0).then_some(more))
 }
 
 fn label(name: &str) -> String {

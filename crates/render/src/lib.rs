@@ -3,6 +3,7 @@
 
 pub mod adapter_path;
 pub mod irqs;
+pub mod prometheus;
 pub mod words;
 
 mod adapters;

@@ -1,9 +1,10 @@
 //! Sentences that the terminal and the page say alike.
 
-use checks::{Finding, Severity};
-use model::Gbps;
+use checks::{Finding, Ignored, Severity};
+use jiff::tz::TimeZone;
 use model::bandwidth::{Ceiling, PcieBudget, WireBudget};
 use model::text::{count, grouped, listed};
+use model::{Gbps, time};
 
 use super::Waterfall;
 
@@ -21,6 +22,18 @@ pub fn verdict(findings: &[Finding], healthy: &str) -> String {
         Some(Severity::Note) => format!("{healthy}; {counts}."),
         Some(_) => format!("Problems found: {counts}."),
     }
+}
+
+/// To follow the verdict.
+pub fn ignored(findings: usize) -> String {
+    if findings == 0 { String::new() } else { format!(" {} ignored.", count(findings, "finding")) }
+}
+
+pub fn why_ignored(Ignored { finding, by }: &Ignored) -> String {
+    let until = by.until.map(|at| format!(" until {}", time::shown(at, &TimeZone::system())));
+    let reason = by.reason.as_ref().map(|reason| format!(": {reason}"));
+    let [until, reason] = [until, reason].map(Option::unwrap_or_default);
+    format!("{} [{}], by {by}{until}{reason}", finding.subject, finding.id)
 }
 
 pub fn cost(finding: &Finding) -> Option<String> {
@@ -79,13 +92,15 @@ pub fn figures(rate: Gbps) -> [String; 3] {
 /// The verdict's opening where nothing is above a note, which claims no more than was checked.
 pub fn healthy(report: &checks::Report, has_facts: bool) -> &'static str {
     match (has_facts, report.unread.is_empty(), report.judgement.not_checked.is_empty()) {
-        (false, ..) => "Too little was given to judge",
+        (false, ..) => TOO_LITTLE,
+        _ if !report.ignored.is_empty() => "Nothing else is wrong in what could be checked",
         (_, false, _) => "No fault in what was read",
         (_, _, false) => "Nothing wrong in what could be checked",
         _ => "Nothing found that slows RDMA",
     }
 }
 
+pub const TOO_LITTLE: &str = "Too little was given to judge";
 pub const PARTLY_READ: &str = "Part of the input was not read.";
 
 /// `ticket.txt, lines 3 to 9: mlxlink. Run …`

@@ -4,10 +4,12 @@
 //! fills a page.
 #![forbid(unsafe_code)]
 
+pub mod check;
 pub mod compare;
 pub mod counters;
 pub mod diff;
 pub mod discover;
+pub mod events;
 pub mod irq;
 pub mod links;
 pub mod path;

@@ -5,22 +5,27 @@ use model::Counter;
 use model::fabric::Routing;
 use model::text::grouped;
 use render::{Page, Table, style};
-use schema::path::{Direction, Hop, PciePath};
+use schema::path::{Direction, Hop, PciePath, Rail};
 
 pub fn write(page: &mut Page, path: &PathReport, simulated: bool) {
-    let (source, destination) = (&path.source, &path.destination);
     page.verdict(&path.judgement.findings, "No problem found on the path");
     page.simulated(simulated);
-    let how = match path.routing {
-        Routing::Tables => "by the switches' tables",
-        Routing::Shortest => "by a shortest path, which may not be the one that packets take",
-    };
-    page.heading(&format!("From {} to {}, {how}", source.name, destination.name));
-    let last = destination.pcie.as_ref().filter(|_| path.there.arrives);
-    hops(page, source.pcie.as_ref(), &path.there, last);
-    if let Some(back) = path.back.as_ref().filter(|_| path.routing == Routing::Tables) {
-        page.heading("And back");
-        hops(page, None, back, None);
+    for Rail { source, destination, routing, there, back } in &path.rails {
+        let how = match routing {
+            Routing::Tables => "by the switches' tables",
+            Routing::Shortest => "by a shortest path, which may not be the one that packets take",
+        };
+        page.heading(&format!("From {} to {}, {how}", source.name, destination.name));
+        hops(
+            page,
+            source.pcie.as_ref(),
+            there,
+            destination.pcie.as_ref().filter(|_| there.arrives),
+        );
+        if let Some(back) = back.as_ref().filter(|_| *routing == Routing::Tables) {
+            page.heading("And back");
+            hops(page, None, back, None);
+        }
     }
     page.findings(&path.judgement.findings);
     page.not_checked(&path.judgement.not_checked);

@@ -3,17 +3,26 @@
 use checks::Judgement;
 use checks::fabric::Review;
 use itertools::Itertools;
+use jiff::tz::TimeZone;
 use model::fabric::{End, LinkPolicy, Names, PortId};
+use model::text::grouped;
+use model::time::shown;
 use model::{Counter, Fabric};
 use render::{Page, Table};
+use schema::api::Burst;
+use schema::port::{LinkHistory, PortName};
 
 use crate::counters::amount;
+
+/// Text shows the latest of them; JSON has more.
+const MAX_BURSTS: usize = 20;
 
 pub struct PortReport<'a> {
     simulated: bool,
     names: Names<'a>,
     port: End<'a>,
     peer: Option<End<'a>>,
+    pub history: Option<LinkHistory>,
     pub judgement: Judgement,
 }
 
@@ -25,6 +34,7 @@ impl<'a> PortReport<'a> {
             names: Names::of(fabric),
             port: fabric.end(id),
             peer: fabric[id].peer.map(|peer| fabric.end(peer)),
+            history: None,
             judgement: review.judgement(|link| link.ends().any(|end| end.id == id)),
         }
     }
@@ -34,6 +44,7 @@ impl<'a> PortReport<'a> {
             simulated: self.simulated,
             port: self.port.into(),
             peer: self.peer.map(Into::into),
+            history: self.history.clone(),
             judgement: (&self.judgement).into(),
         }
     }
@@ -70,6 +81,40 @@ impl<'a> PortReport<'a> {
         page.gap();
         page.table(&table);
         page.findings(&self.judgement.findings);
+        self.write_history(page);
         page.not_checked(&self.judgement.not_checked);
+    }
+
+    fn write_history(&self, page: &mut Page) {
+        let Some(LinkHistory { last_peer, events, ends }) = &self.history else { return };
+        let name = |port: &PortName| format!("{}:{}", port.node.name, port.port);
+        page.heading("History, from `ibscope serve`");
+        if let Some(peer) = last_peer.as_ref().filter(|_| self.peer.is_none()) {
+            page.paragraph(&format!("Its last other end was {}.", name(peer)));
+        }
+        let bursts = ends.iter().flat_map(|end| end.bursts.iter().map(move |burst| (end, burst)));
+        let bursts =
+            bursts.k_largest_by_key(MAX_BURSTS, |(_, burst)| burst.last_at).rev().collect_vec();
+        if events.is_empty() && bursts.is_empty() {
+            page.paragraph("No event and no error is recorded.");
+        }
+        crate::events::list(page, events, false);
+        if !bursts.is_empty() {
+            let (mut table, zone) =
+                (Table::new(&["End", "Counter", ">Rise", "From", "To"]), TimeZone::system());
+            for (end, Burst { counter, first_at, last_at, count }) in bursts {
+                let known = Counter::all().iter().find(|known| known.key() == counter);
+                let counter = known.map_or(counter.as_str(), |known| known.name()).to_owned();
+                table.row([
+                    name(&end.name),
+                    counter,
+                    grouped(*count),
+                    shown(*first_at, &zone),
+                    shown(*last_at, &zone),
+                ]);
+            }
+            page.gap();
+            page.table(&table);
+        }
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Judgement;
 use crate::bandwidth::Ceiling;
+use crate::finding::IgnoredFinding;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
@@ -14,6 +15,9 @@ pub struct Report {
     pub adapters: Vec<AdapterSummary>,
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// What `--ignore` and `--ignore-file` took out of `findings`.
+    #[serde(default)]
+    pub ignored: Vec<IgnoredFinding>,
     /// The parts of the input that look like output, and gave nothing.
     #[serde(default)]
     pub unread: Vec<Unread>,

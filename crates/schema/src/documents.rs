@@ -18,6 +18,8 @@ pub fn documents(each: &mut impl Visitor) {
     each.visit::<bandwidth::Report>("bandwidth");
     each.visit::<check::Report>("check");
     each.visit::<compare::Report>("compare");
+    each.visit::<api::Error>("error");
+    each.visit::<api::Events>("events");
     each.visit::<counters::Report>("fabric-counters");
     each.visit::<diff::Report>("fabric-diff");
     each.visit::<discover::Report>("fabric-discover");

@@ -1,5 +1,7 @@
 //! What a rule says when something is wrong.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use model::{Gap, Gbps, PortKey, Text, finding};
 use schemars::JsonSchema;
@@ -17,7 +19,7 @@ pub struct Finding {
     pub severity: Severity,
     /// What it is about, in words.
     pub subject: Text,
-    /// Null if it is about the fabric or about several hosts, or the host's name is not known.
+    /// Null if it is about switches or about several hosts, or the host's name is not known.
     pub host: Option<Text>,
     /// Every host that it is about.
     #[serde(default)]
@@ -64,6 +66,18 @@ impl Finding {
     }
 }
 
+/// A finding that raises no alert and no exit status.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IgnoredFinding {
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// The `ID[:NAME]` that covers it.
+    pub ignored_by: Text,
+    pub reason: Option<Text>,
+    #[schemars(with = "Option<String>")]
+    pub until: Option<Timestamp>,
+}
+
 /// What was found, and what could not be looked at.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Judgement {
@@ -78,8 +92,26 @@ pub struct DaemonFinding {
     pub evidence_count: usize,
     #[schemars(with = "String")]
     pub since: Timestamp,
+    /// For drops and errors, the first and the last of them in the last day. For other findings,
+    /// `since` and the last sweep.
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    pub first_at: Option<Timestamp>,
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    pub last_at: Option<Timestamp>,
+    /// For drops and errors, each counter's rise over all its ports. `found_down` counts the times
+    /// that a sweep found the link down.
+    #[serde(default)]
+    pub counts: BTreeMap<Text, RecentCount>,
     pub links: Vec<LinkName>,
     pub link_count: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RecentCount {
+    pub ten_minutes: u64,
+    pub day: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -95,5 +127,7 @@ pub struct DaemonFindings {
     pub at: Option<Timestamp>,
     pub simulated: bool,
     pub findings: Vec<DaemonFinding>,
+    #[serde(default)]
+    pub ignored: Vec<IgnoredFinding>,
     pub not_checked: Vec<Gap>,
 }

@@ -22,8 +22,22 @@ pub struct Report {
     pub there: Direction,
     /// Null if the destination was not found.
     pub back: Option<Direction>,
+    /// Where an end is a host of several adapters, the path of each. The fields above are then
+    /// those of the slowest.
+    #[serde(default)]
+    pub rails: Vec<Rail>,
     #[serde(flatten)]
     pub judgement: Judgement,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rail {
+    pub source: PathEnd,
+    pub destination: PathEnd,
+    pub routing: Routing,
+    #[serde(flatten)]
+    pub there: Direction,
+    pub back: Option<Direction>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Judgement;
+use crate::api::{EndHistory, Event};
 use crate::counts::Counts;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -81,8 +82,22 @@ pub struct Report {
     pub simulated: bool,
     pub port: PortDetail,
     pub peer: Option<PortDetail>,
+    /// Null unless the state of a daemon was read.
+    #[serde(default)]
+    pub history: Option<LinkHistory>,
     #[serde(flatten)]
     pub judgement: Judgement,
+}
+
+/// What `serve` has seen of a link.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LinkHistory {
+    /// The other end when the daemon last saw one.
+    pub last_peer: Option<PortName>,
+    /// The newest first.
+    pub events: Vec<Event>,
+    /// With no `points`.
+    pub ends: Vec<EndHistory>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,8 +3,8 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use schema::api::{History, LinkDetail, Links, Status};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use schema::api::{Error, History, LinkDetail, Links, Status};
 use schema::finding::DaemonFindings;
 use schema::{FORMAT, Versioned};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -82,7 +82,8 @@ pub struct Client {
 impl Client {
     pub fn new(address: String) -> Self {
         // A cluster's http_proxy is for the world outside, which the daemon is not in.
-        let config = Agent::config_builder().proxy(None).max_redirects(0);
+        let config =
+            Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
         Self { agent: config.timeout_global(Some(TIMEOUT)).build().into(), address }
     }
 
@@ -133,18 +134,23 @@ impl Client {
         Some(OpenLink { detail, history: self.get("history", &[("port", id)]).ok() })
     }
 
-    fn get<T: DeserializeOwned>(&self, route: &str, query: &[(&str, &str)]) -> Result<T> {
+    /// A route under `/api/v1/`.
+    pub fn get<T: DeserializeOwned>(&self, route: &str, query: &[(&str, &str)]) -> Result<T> {
         let request = self.agent.get(format!("{}/api/v1/{route}", self.address));
         let answer = request.query_pairs(query.iter().copied()).call();
+        let status = answer.as_ref().ok().map(|it| it.status()).filter(|it| !it.is_success());
         let body = answer
             .and_then(|mut it| it.body_mut().with_config().limit(LARGEST_ANSWER).read_to_vec());
         let body = body.map_err(|error| match error {
             ureq::Error::Io(error) if error.raw_os_error().is_some() => anyhow!("{}", error.kind()),
             ureq::Error::Io(error) => anyhow!("{error}"),
             ureq::Error::Timeout(_) => anyhow!("no answer in {} s", TIMEOUT.as_secs()),
-            ureq::Error::StatusCode(code) => anyhow!("it answers with HTTP status {code}"),
             other => other.into(),
         })?;
+        if let Some(status) = status {
+            let why = serde_json::from_slice(&body).map(|Error { error }| format!(": {error}"));
+            bail!("it answers with HTTP status {}{}", status.as_u16(), why.unwrap_or_default());
+        }
         let Versioned::<IgnoredAny> { format, .. } =
             serde_json::from_slice(&body).context("it is no ibscope daemon")?;
         ensure!(format == FORMAT, "it answers in format {format}, which needs a newer ibscope");

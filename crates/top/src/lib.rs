@@ -22,13 +22,13 @@ use host::Root;
 use ratatui::crossterm::event::{self, Event};
 
 use self::app::{App, Mode, Request};
-use self::daemon::{Client, FabricReading, Wanted};
+use self::daemon::{FabricReading, Wanted};
 use self::readings::Readings;
 use self::terminal::Screen;
 use self::views::nodes_of;
 use self::watch::HostReading;
 
-pub use self::daemon::{USUAL_ADDRESS, address};
+pub use self::daemon::{Client, USUAL_ADDRESS, address};
 pub use self::views::View;
 
 /// While the terminal is blocked, as by a stalled SSH connection, readers wait after this many.

@@ -5,19 +5,20 @@ mod perfmgr;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::mpsc;
 
 use anyhow::{Result, bail};
 use checks::fabric::Review;
 use clap::Parser;
 use model::fabric::NodeKind;
-use monitor::Handle;
+use monitor::{ConsoleRequest, Handle};
 
 use crate::output::{print_bytes, tell};
 use render::Page;
 
 pub const USUAL_STATE: &str = "/var/lib/ibscope";
 
-/// Give a running `serve` OpenSM's console commands: portstatus and perfmgr
+/// Give a running `serve` OpenSM's console commands, portstatus and perfmgr, or accept a loss
 #[derive(clap::Args)]
 pub struct Args {
     /// The state folder of the daemon
@@ -67,6 +68,12 @@ enum Line {
         /// ca, switch or router
         kind: Option<NodeKind>,
     },
+    /// Take the loss of these nodes or links as meant, and forget their errors of the last day
+    Accept {
+        /// A name, a GUID or a set such as leaf[1-4], perhaps with :PORT
+        #[arg(required = true)]
+        node: Vec<String>,
+    },
     /// Show the performance manager's state, or give it a command
     #[command(visible_alias = "pm")]
     Perfmgr {
@@ -82,6 +89,11 @@ pub fn execute(line: &str, daemon: &Handle, state: &Path, out: &mut dyn Write) -
     }
     match Line::try_parse_from(line.split_whitespace()) {
         Ok(Line::Portstatus { kind }) => port_status(kind, daemon, out),
+        Ok(Line::Accept { node }) => {
+            let (reply, accepted) = mpsc::channel();
+            daemon.request(ConsoleRequest::Accept(vec![perfmgr::phrase(&node)], reply))?;
+            Ok(writeln!(out, "{}", accepted.recv()??)?)
+        }
         Ok(Line::Perfmgr { command: Some(command) }) => command.execute(daemon, state, out),
         Ok(Line::Perfmgr { command: None }) => Ok(perfmgr::show_state(daemon, out)?),
         Err(help) if !help.use_stderr() => Ok(write!(out, "{help}")?),
@@ -101,7 +113,7 @@ fn port_status(kind: Option<NodeKind>, daemon: &Handle, out: &mut dyn Write) -> 
     } else if view.at.is_none() {
         bail!("no sweep has ended yet");
     }
-    let mut ports = Review::of(view.fabric(), &view.settings.links).port_status(kind);
+    let mut ports = Review::of(view.live_fabric(), &view.settings.links).port_status(kind);
     // The counters are judged too, though not here.
     ports.judgement.not_checked.clear();
     let mut page = Page::default();

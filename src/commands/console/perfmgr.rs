@@ -93,7 +93,7 @@ fn sweep(daemon: &Handle) -> Result<()> {
 }
 
 /// A name can have spaces, and may have been typed in quotes.
-fn phrase(words: &[String]) -> String {
+pub(super) fn phrase(words: &[String]) -> String {
     words.join(" ").replace('"', "")
 }
 

@@ -28,6 +28,9 @@ pub struct Args {
     /// the live subnet is read
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// As NODE, or a set such as gpu[01-16] with the links between its hosts. Can be repeated
+    #[arg(long = "node", visible_alias = "host", value_name = "SET")]
+    sets: Vec<String>,
     /// Read a simulated cluster with planted faults
     #[arg(long)]
     demo: bool,
@@ -55,7 +58,8 @@ impl Args {
             FabricSource::open(&source, &self.access, Depth::Topology)?
         };
         let node = self.node.iter().map(|it| it.to_str().context("a node's name must be UTF-8"));
-        let node = node.collect::<Result<Vec<_>>>()?;
+        let node =
+            node.chain(self.sets.iter().map(|set| Ok(set.as_str()))).collect::<Result<Vec<_>>>()?;
         let selection = Selection::of(&subnet.fabric, &node, Matching::Loose)?;
         let scope = if self.errors { Scope::Errors } else { Scope::Everything };
         subnet.read_counters(|id| selection.has_port(id), scope, self.interval)?;

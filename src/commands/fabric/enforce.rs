@@ -29,9 +29,9 @@ pub struct Args {
     /// The widths to enable: 1x, 2x, 4x, 8x, 12x
     #[arg(long, value_name = "MASK", value_parser = width_as_typed)]
     width: Option<(Force<LinkWidth>, String)>,
-    /// Only the cables of this node or port: a name or a whole word of it, a GUID or a LID. Can be
-    /// repeated
-    #[arg(long, value_name = "NODE[:PORT]")]
+    /// Only the cables of this node or port: a name or a whole word of it, a GUID, a LID or a set
+    /// such as gpu[01-16]. Can be repeated
+    #[arg(long, visible_alias = "host", value_name = "NODE[:PORT]")]
     node: Vec<String>,
     #[command(flatten)]
     options: Options,

@@ -19,8 +19,9 @@ use crate::subnet::Access;
 pub struct Args {
     #[command(flatten)]
     source: Source,
-    /// Only the cables of this node: a name or a part of one, a GUID or a LID. Can be repeated
-    #[arg(long, value_name = "NODE[:PORT]")]
+    /// Only the cables of this node: a name or a part of one, a GUID or a LID. A set such as
+    /// gpu[01-16] adds the links between its hosts. Can be repeated
+    #[arg(long, visible_alias = "host", value_name = "NODE[:PORT]")]
     node: Vec<String>,
     /// Only the cables and ports that a finding is about
     #[arg(long)]

@@ -9,7 +9,7 @@ use model::irq::Adapter;
 use model::text::listed;
 use model::{Host, Snapshot};
 
-use crate::source::{OneHost, Source};
+use crate::source::{ChosenHosts, Source};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -18,7 +18,7 @@ pub struct Hosts {
     pub source: Source,
 
     #[command(flatten)]
-    host: OneHost,
+    host: ChosenHosts,
 }
 
 impl Hosts {

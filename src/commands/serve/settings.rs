@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use import::fabric::{name_map, opensm_conf};
 use monitor::{Settings, Shard};
-use tracing::warn;
+use tracing::{info, warn};
 
+use crate::expected::Expected;
 use crate::output::seconds;
 use crate::source::{name_of, read_bytes};
 use crate::subnet::{Access, site_name_map};
@@ -39,6 +40,9 @@ pub struct Flags {
     opensm_conf: Option<PathBuf>,
 
     #[command(flatten)]
+    expected: Expected,
+
+    #[command(flatten)]
     pub access: Access,
 }
 
@@ -53,6 +57,13 @@ impl Flags {
             let conf = opensm_conf::read(&content).with_context(|| name_of(file))?;
             settings.note_file(file, &content);
             settings.follow_conf(&conf);
+            if !conf.not_followed.is_empty() {
+                info!(
+                    "{}: these keys are not honoured: {}",
+                    name_of(file),
+                    conf.not_followed.join(", ")
+                );
+            }
             // The file may come from the subnet manager's host, and name a map that only that has.
             name_map = name_map.or_else(|| {
                 conf.node_name_map.filter(|map| {
@@ -70,6 +81,8 @@ impl Flags {
         } else {
             settings.names = site_name_map();
         }
+        (settings.baseline, settings.ignores) =
+            (self.expected.baseline()?.into(), self.expected.ignores()?);
         settings.mad = self.access.settings_over(settings.mad)?;
         settings.perfmgr.sweep_time = self.sweep_time.unwrap_or(settings.perfmgr.sweep_time);
         settings.perfmgr.ignore_cas |= self.ignore_cas;

@@ -6,6 +6,7 @@ mod difference;
 mod findings;
 mod groups;
 mod measured;
+mod own;
 mod parameter;
 mod price;
 mod profile;
@@ -13,8 +14,8 @@ mod profile;
 use std::cmp::Reverse;
 
 use itertools::{Either, Itertools};
-use model::Gap;
 use model::text::listed;
+use model::{Fabric, Gap};
 use schema::compare::{Difference, Share, Split, Verdict};
 
 pub(crate) use findings::RULES;
@@ -35,7 +36,9 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// Where nothing separates the groups, what comes nearest.
     pub closest: Option<Difference>,
+    /// The first `own_findings` of these are the slow hosts' own faults.
     pub judgement: Judgement,
+    pub own_findings: usize,
 }
 
 impl Comparison {
@@ -49,8 +52,16 @@ impl Comparison {
         comparison.judged(good.iter().chain(bad))
     }
 
+    /// Puts what `check` says of the slow hosts before the statistics.
+    pub fn with_own_findings(mut self, slow: &[Profile], fabric: Option<&Fabric>) -> Self {
+        let own = own::own_findings(slow, fabric);
+        self.own_findings = own.len();
+        self.judgement.findings.splice(..0, own);
+        self
+    }
+
     /// Hosts that nobody has sorted into groups.
-    pub fn of_fleet(hosts: Vec<Profile>) -> Self {
+    pub fn of_fleet(hosts: Vec<Profile>, fabric: Option<&Fabric>) -> Self {
         if hosts.len() == 2 {
             return Self::of_groups(&hosts[..1], &hosts[1..]);
         }
@@ -70,7 +81,7 @@ impl Comparison {
             let gap = Gap::new(untested, "no like test result", "Run the same test there.");
             comparison.judgement.not_checked.push(gap);
         }
-        comparison
+        comparison.with_own_findings(&bad, fabric)
     }
 
     fn new(verdict: Verdict, good: &[Profile], bad: &[Profile]) -> Self {
@@ -83,6 +94,7 @@ impl Comparison {
             differences: Vec::new(),
             closest: None,
             judgement: Judgement::default(),
+            own_findings: 0,
         }
     }
 

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use model::fabric::Names;
+use model::fabric::{Names, short_host_name};
 use model::host::Operation;
 use model::{Fabric, Gbps, Guid, Host};
 
 use super::parameter::{Bearing, LEAF_SWITCH, PARAMETERS, Subject, all};
 use super::price::{self, Chain};
 use crate::card::Card;
+use crate::{Case, Severity};
 
 /// An operation, and whether it ran both ways: only like tests are compared.
 pub(super) type TestKind = (Option<Operation>, bool);
@@ -20,6 +21,8 @@ pub struct Profile {
     values: Vec<Option<String>>,
     chains: Vec<Chain>,
     guids: Vec<Guid>,
+    /// Its own warnings and errors, if it may turn out to be slow.
+    pub(super) faults: Vec<Case>,
     /// The best result of each kind of test.
     pub(super) results: BTreeMap<TestKind, Gbps>,
 }
@@ -33,12 +36,19 @@ impl Profile {
             values: PARAMETERS.iter().map(|parameter| (parameter.read)(&subject)).collect(),
             chains: subject.cards.iter().filter(|card| !card.is_idle()).map(Chain::of).collect(),
             guids: ports.filter_map(|port| port.facts.guid).collect(),
+            faults: Vec::new(),
             results: BTreeMap::new(),
         };
         for result in &host.measurements {
             profile.add_result((result.operation, result.both_ways), result.rate);
         }
         profile
+    }
+
+    /// Keeps what `check` would warn of.
+    pub fn judge(&mut self, host: &Host) {
+        self.faults = crate::host::judge(host, &Card::all_of(host)).findings;
+        self.faults.retain(|case| case.severity > Severity::Note);
     }
 
     /// Whether it holds no more than test results.
@@ -55,12 +65,12 @@ impl Profile {
         *best = best.max(rate);
     }
 
-    pub(super) fn value(&self, parameter: usize) -> Option<&str> {
+    pub(crate) fn value(&self, parameter: usize) -> Option<&str> {
         self.values[parameter].as_deref()
     }
 
     /// What this host would gain with the other's values; `None` if the arithmetic cannot say.
-    pub(super) fn gain_from(&self, other: &Self, parameters: &[usize]) -> Option<Gbps> {
+    pub(crate) fn gain_from(&self, other: &Self, parameters: &[usize]) -> Option<Gbps> {
         let swaps = parameters.iter().filter_map(|place| match PARAMETERS[*place].bearing {
             Bearing::Priced(swap) => Some(swap),
             Bearing::Direct | Bearing::Circumstance => None,
@@ -77,13 +87,13 @@ pub fn place_in<'a>(fabric: &Fabric, profiles: impl Iterator<Item = &'a mut Prof
         let Some(leaf) = port.peer.filter(|peer| fabric[peer.node].is_switch()) else { continue };
         let node = &fabric[id.node];
         by_guid.extend(port.guid.or(node.guid).map(|guid| (guid, leaf.node)));
-        if let Some(host) = node.description.as_ref().and_then(|d| d.split(' ').next()) {
+        if let Some(host) = node.host() {
             by_name.entry(host).or_default().push(leaf.node);
         }
     }
     for profile in profiles {
         let leaves = profile.guids.iter().filter_map(|guid| by_guid.get(guid));
-        let short_name = profile.name.split('.').next().unwrap_or_default();
+        let short_name = short_host_name(&profile.name);
         let named = || all(by_name.get(short_name)?.iter().map(|leaf| names.node(*leaf)));
         profile.values[LEAF_SWITCH] = all(leaves.map(|leaf| names.node(*leaf))).or_else(named);
     }

@@ -1,10 +1,11 @@
-//! Links that damage or drop packets, go down, or wait.
+//! Links that damage or drop packets, or wait.
 
 use model::Counter::{self, LinkDowned, XmitData, XmitWait};
 use model::fabric::{End, Link, PortId};
-use model::text::grouped;
+use model::text::{duration, grouped};
 use model::{Counters, Fabric, Gbps, PortCounters, PortState, Rise};
 
+use super::drops;
 use crate::Severity::{Note, Warning};
 use crate::port_errors::{self, Assessment, DAMAGE};
 use crate::{Action, Case, Seen};
@@ -15,12 +16,6 @@ rules! {
                   unknown age is a note unless it is large.",
         fix: "Clean and reseat both ends of the cable, then watch the counters. If they still \
               rise, replace the cable.",
-    }
-    FLAPPING = "link.flapping" {
-        meaning: "A link went down between two readings. Once is a note, since a reboot does \
-                  that; more is a warning.",
-        fix: "Unless an end was restarting, reseat or replace the cable, and disable the port \
-              until then: every drop makes the subnet manager route again.",
     }
     CONGESTED = "link.congested" {
         meaning: "A port has data to send and waits for the other end to make room (PortXmitWait).",
@@ -48,7 +43,10 @@ pub fn is_quiet(totals: &Counters, rise: Option<&Rise>) -> bool {
 /// The links that damage or drop packets, or go down.
 pub fn judge_errors(fabric: &Fabric) -> Vec<Case> {
     let links = links_with(fabric, |port| !port_errors::is_clean(&port.totals, port.rise.as_ref()));
-    links.flat_map(|link| flapping(link).into_iter().chain(errors(link))).collect()
+    let each = links.flat_map(|link| drops::risen(link).into_iter().chain(errors(link)));
+    let mut cases = Vec::from_iter(each);
+    drops::excuse_restarts(fabric, &mut cases);
+    cases
 }
 
 pub fn judge_waiting(fabric: &Fabric) -> Vec<Case> {
@@ -57,7 +55,7 @@ pub fn judge_waiting(fabric: &Fabric) -> Vec<Case> {
 }
 
 /// Each link with such counters at an end, once.
-fn links_with(
+pub(super) fn links_with(
     fabric: &Fabric,
     is_wanted: impl Fn(&PortCounters) -> bool,
 ) -> impl Iterator<Item = Link<'_>> {
@@ -76,31 +74,16 @@ fn rise(end: End<'_>) -> Option<&Rise> {
     end.port.counters.as_ref()?.rise.as_ref()
 }
 
-fn risen(end: End, counter: Counter) -> Option<u64> {
+pub(super) fn risen(end: End, counter: Counter) -> Option<u64> {
     rise(end)?.counts.get(counter).filter(|count| *count > 0)
 }
 
-fn rise_in_words(end: End, counter: Counter) -> Option<String> {
+pub(super) fn rise_in_words(end: End, counter: Counter) -> Option<String> {
     let (count, seconds) = (grouped(risen(end, counter)?), rise(end)?.seconds);
-    Some(format!("{} +{count} in {seconds:.0} s", counter.name()))
+    Some(format!("{} +{count} in {}", counter.name(), duration(seconds)))
 }
 
-fn flapping(link: Link) -> Option<Case> {
-    let drops = link.ends().filter_map(|end| risen(end, LinkDowned)).max()?;
-    let (severity, says) = match drops {
-        1 => (Note, "went down once while it was watched"),
-        _ => (Warning, "keeps going down and coming back"),
-    };
-    let seen = Seen::Each(|end| rise_in_words(end, LinkDowned));
-    Some(Case {
-        seen,
-        weight: drops,
-        action: Action::Watch,
-        ..FLAPPING.link_case(severity, link, says)
-    })
-}
-
-/// A rise of LinkDowned is left to [`flapping`].
+/// A rise of LinkDowned is left to [`drops`].
 fn assess(end: End) -> Option<Assessment> {
     let counters = end.port.counters.as_deref()?;
     if risen(end, LinkDowned).is_none() {

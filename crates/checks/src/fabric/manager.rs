@@ -1,6 +1,6 @@
 //! Whether a subnet manager runs.
 
-use model::fabric::{Names, Node, Walk};
+use model::fabric::{Names, Node, PortId, Walk};
 use model::finding::Part;
 use model::text::count;
 use model::{Fabric, PortState};
@@ -33,20 +33,24 @@ pub fn judge(fabric: &Fabric, names: &Names) -> Option<Case> {
     if waiting > 0 {
         evidence.push(format!("{} up but not Active", count(waiting, "link")));
     }
-    let (severity, summary) = match (active, waiting) {
-        (0, _) => {
-            (Severity::Error, "No subnet manager has set this subnet up, so no traffic flows.")
-        }
-        (_, 0) => (
-            Severity::Warning,
+    let summary = match (active, waiting) {
+        (0, _) => "No subnet manager has set this subnet up, so no traffic flows.",
+        (_, 0) => {
             "No subnet manager is in charge now. Traffic flows on the old routes, but path lookups \
-             fail, and a link that drops will not come back.",
-        ),
-        _ => {
-            (Severity::Error, "No subnet manager is in charge now, so new links carry no traffic.")
+             fail, and a link that drops will not come back."
         }
+        _ => "No subnet manager is in charge now, so new links carry no traffic.",
     };
-    Some(NO_SUBNET_MANAGER.case(severity, Part::Subnet, summary).evidence(evidence))
+    Some(NO_SUBNET_MANAGER.case(Severity::Error, Part::Subnet, summary).evidence(evidence))
+}
+
+/// For a manager whose port still claims it, and which has stopped answering.
+pub fn silent_manager(fabric: &Fabric, port: PortId) -> Case {
+    let summary = "The subnet manager no longer answers. Traffic flows on the old routes, but path \
+                   lookups fail, and a link that drops will not come back.";
+    let evidence = format!("{} does not answer SMInfo", Names::of(fabric).port(port));
+    let case = NO_SUBNET_MANAGER.case(Severity::Error, Part::Subnet, summary);
+    case.evidence([evidence]).fix("Restart the subnet manager there, or start one elsewhere.")
 }
 
 fn by_walk(fabric: &Fabric, walk: &Walk, names: &Names, active: usize) -> Option<Vec<String>> {

@@ -5,35 +5,56 @@ pub mod writes;
 
 mod changes;
 mod counters;
+mod day;
 mod dimension;
+mod drops;
 mod duplicates;
 mod gaps;
+mod losses;
 mod manager;
-mod odd_one_out;
+pub(crate) mod odd_one_out;
 mod port_status;
 mod rates;
 mod rates_in_use;
 mod states;
 mod stuck;
-mod unreachable;
+pub(crate) mod uneven;
+pub(crate) mod unreachable;
 
 use model::fabric::{End, Link, LinkPolicy, Names};
-use model::{Fabric, PortKey};
+use model::{Fabric, Gap, PortKey};
 
-use crate::{Case, Expectations, Judgement, Rule, Severity, Wording, fold};
+use crate::{Case, Expectations, Judgement, Rule, Severity, Wording, baseline, fold};
 use rates_in_use::RatesInUse;
 
 pub use changes::judge_changes;
-pub use counters::{is_quiet, judge_errors, judge_waiting, share_of_time_waiting};
+pub use counters::{ERRORS, is_quiet, judge_errors, judge_waiting, share_of_time_waiting};
+pub use day::{Day, add_day};
+pub use drops::FLAPPING;
 pub use gaps::not_checked;
+pub use losses::{add_losses, cut_off, lost_share};
+pub use manager::{NO_SUBNET_MANAGER, silent_manager};
 pub use port_status::{PortStatus, issue_heading};
 pub use stuck::judge_stuck;
 pub use unreachable::timed_out;
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    let about_links =
-        [dimension::RULES, rates::RULES, odd_one_out::RULES, states::RULES, counters::RULES];
-    let about_subnet = [unreachable::RULES, manager::RULES, duplicates::RULES, changes::RULES];
+    let about_links = [
+        dimension::RULES,
+        rates::RULES,
+        odd_one_out::RULES,
+        states::RULES,
+        counters::RULES,
+        drops::RULES,
+    ];
+    let about_subnet = [
+        unreachable::RULES,
+        manager::RULES,
+        duplicates::RULES,
+        changes::RULES,
+        uneven::RULES,
+        losses::RULES,
+    ];
     about_links
         .into_iter()
         .chain(about_subnet)
@@ -46,7 +67,10 @@ pub fn fabric_port(end: End) -> Option<PortKey> {
 }
 
 /// All that does not depend on counters. The daemon does this only when the topology changes.
-pub fn judge_topology(fabric: &Fabric, expected: &Expectations) -> Vec<Case> {
+///
+/// `known` is the fabric with what it has lost put back, which a link that is lost does not make
+/// uneven.
+pub fn judge_topology(fabric: &Fabric, known: &Fabric, expected: &Expectations) -> Judgement<Case> {
     let names = Names::of(fabric);
     let rates_in_use = RatesInUse::of(fabric);
     let no_manager = manager::judge(fabric, &names);
@@ -62,7 +86,12 @@ pub fn judge_topology(fabric: &Fabric, expected: &Expectations) -> Vec<Case> {
         rates.add_cases(link, &mut cases);
         cases.extend(odd_one_out::case(fabric, link, &expected.links, &rates_in_use));
     }
-    cases
+    cases.extend(uneven::cases(known));
+    let mut found = Judgement { findings: cases, not_checked: Vec::new() };
+    for plan in &expected.baseline.plans {
+        baseline::judge_cabling(fabric, plan, &mut found);
+    }
+    found
 }
 
 /// Judges a fabric whose every port is meant to run at the best that it supports.
@@ -75,19 +104,24 @@ pub struct Review<'a> {
     fabric: &'a Fabric,
     wording: Wording<'a>,
     cases: Vec<Case>,
+    not_checked: Vec<Gap>,
 }
 
 impl<'a> Review<'a> {
     /// With no expectation but a link policy.
     pub fn of(fabric: &'a Fabric, policy: &LinkPolicy) -> Self {
-        Self::new(fabric, &Expectations { links: *policy })
+        Self::new(fabric, &Expectations { links: *policy, ..Expectations::default() })
     }
 
     pub fn new(fabric: &'a Fabric, expected: &Expectations) -> Self {
-        let mut cases = judge_topology(fabric, expected);
-        cases.extend(judge_errors(fabric));
+        let Judgement { findings: mut cases, not_checked: of_plans } =
+            judge_topology(fabric, fabric, expected);
+        let mut of_errors = judge_errors(fabric);
+        drops::add_outliers(fabric, &mut of_errors);
+        cases.extend(of_errors);
         cases.extend(judge_waiting(fabric));
-        Self { fabric, wording: Wording::of(fabric), cases }
+        let not_checked = [not_checked(fabric), of_plans].concat();
+        Self { fabric, wording: Wording::of(fabric), cases, not_checked }
     }
 
     pub fn names(&self) -> &Names<'a> {
@@ -104,11 +138,11 @@ impl<'a> Review<'a> {
     pub fn judgement(&self, wanted: impl Fn(&Link) -> bool) -> Judgement {
         let cases = self.cases.iter().filter(|case| case.is_among(self.fabric, &wanted));
         let findings = fold(cases, &self.wording);
-        Judgement { findings, not_checked: not_checked(self.fabric) }.ranked()
+        Judgement { findings, not_checked: self.not_checked.clone() }.ranked()
     }
 
     /// For a caller that folds them together with other cases.
     pub fn into_cases(self) -> Judgement<Case> {
-        Judgement { findings: self.cases, not_checked: not_checked(self.fabric) }
+        Judgement { findings: self.cases, not_checked: self.not_checked }
     }
 }

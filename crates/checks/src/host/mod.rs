@@ -5,17 +5,18 @@ pub mod measured;
 mod gaps;
 mod pcie_link;
 mod pcie_settings;
-mod ports;
+mod port_counters;
+pub(crate) mod ports;
 mod settings;
 
 use model::pci::{PciDevice, Role};
 use model::{Gbps, Host};
 
-use crate::card::Card;
+use crate::card::{Card, Port};
 use crate::{Case, Judgement, Rule, Severity};
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    [pcie_link::RULES, pcie_settings::RULES, ports::RULES, settings::RULES]
+    [pcie_link::RULES, pcie_settings::RULES, ports::RULES, port_counters::RULES, settings::RULES]
         .into_iter()
         .flatten()
         .chain(measured::rules())
@@ -35,6 +36,22 @@ pub fn judge(host: &Host, cards: &[Card]) -> Judgement<Case> {
     }
     judgement.add(crate::interrupts::judge(host));
     judgement
+}
+
+/// For a daemon, which knows the best rate that each port has had.
+pub fn judge_watched(host: &Host, best_rate: impl Fn(&Port) -> Option<Gbps>) -> Judgement<Case> {
+    let cards = Card::all_of(host);
+    let mut found = judge(host, &cards);
+    for port in cards.iter().flat_map(Card::ports) {
+        let Some(fell) = best_rate(&port).and_then(|best| ports::rate_fell(&port, best)) else {
+            continue;
+        };
+        found.findings.retain(|case| !(case.breaks(fell.rule) && case.subject == fell.subject));
+        found.findings.push(fell);
+    }
+    found.findings =
+        found.findings.into_iter().map(|case| case.on_host(host.name.as_ref())).collect();
+    found
 }
 
 fn warning_if(it_matters: bool) -> Severity {

@@ -1,22 +1,18 @@
 //! The adapters' own ports.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use model::bandwidth::{LARGE_MESSAGE, Wire};
 use model::host::HostPort;
-use model::text::{grouped, shell_word};
-use model::{
-    Counter, Gbps, LinkLayer, LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortState, Text,
-};
+use model::text::shell_word;
+use model::{Counter, Gbps, LinkLayer, LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortState};
 
-use super::warning_if;
+use super::{port_counters, warning_if};
 use crate::card::{Adapter, Card, Port};
-use crate::{Case, Severity, port_errors};
+use crate::{Case, Severity};
 
 rules! {
     DOWN = "port.down" {
-        meaning: "A port has no link. It is a note when the port looks unused, and a warning when it has been in use, is stuck in training, or no port of the host is up.",
+        meaning: "A port has no link. It is a note when the port looks unused, and a warning when it has been in use, is stuck in training, is unlike the host's other adapters, or no port of the host is up.",
         fix: "Check the cable at both ends, and that the switch's port is enabled.",
     }
     NO_SUBNET_MANAGER = "port.no-subnet-manager" {
@@ -31,45 +27,11 @@ rules! {
         meaning: "An InfiniBand port runs below what its adapter can do, or below the host's other adapters of its kind. An older switch or cable has the same effect.",
         fix: "Reseat the cable at both ends, and check that the cable and the switch are made for the adapter's rate. `ibscope check --fabric` shows what the switch's port can do.",
     }
-    ERRORS = "port.errors" {
-        meaning: "A port's error counters are not zero. Counts that rise are a warning, as are very large counts of damaged packets; a few of unknown age are a note, since plugging in a cable raises them too.",
-        fix: "See whether they still rise with `ibscope check --interval 10`. If so, reseat or replace the cable.",
-    }
     MTU_SMALL = "port.mtu-small" {
         meaning: "A port sends smaller packets than it can, so more of the link goes to headers. RoCE takes its MTU from the Ethernet interface: 1500 there gives 1024.",
         fix: "For InfiniBand, raise the MTU on the switch and in the subnet manager's partitions. For RoCE, set an MTU of 4200 or more on the interface, on every switch and on every peer.",
     }
 }
-
-/// The drivers' counters of gaps in a queue pair's sequence, and of timeouts.
-const SIGNS_OF_LOSS: &[&str] = &[
-    // mlx5
-    "packet_seq_err",
-    "out_of_sequence",
-    "local_ack_timeout_err",
-    "roce_adp_retrans",
-    // rxe
-    "rcvd_seq_err",
-    "out_of_seq_request",
-    // bnxt_re
-    "to_retransmits",
-    "seq_err_naks_rcvd",
-    "oos_drop_count",
-    "res_oos_drop_count",
-    "max_retry_exceeded",
-    // ionic
-    "tx_rdma_ack_timeout",
-    "tx_rdma_retx_pkts",
-    "req_rx_pkt_seq_err",
-    "resp_rx_outouf_seq",
-    // irdma and cxgb4
-    "tcpRetransSegs",
-    "ip4RetransSegs",
-    "ip6RetransSegs",
-    // efa
-    "retrans_pkts",
-    "retrans_timeout_events",
-];
 
 /// Fewer ports than this do not show what is usual on a host.
 const ENOUGH_TO_COMPARE: usize = 3;
@@ -85,11 +47,11 @@ pub fn judge(cards: &[Card]) -> Vec<Case> {
         active.iter().any(|port| port.facts.link_layer == Some(LinkLayer::InfiniBand));
     let cases = ports.iter().flat_map(|(card, adapter, port)| {
         [
-            no_subnet_manager(port, &active).or_else(|| down(port, active.is_empty())),
+            no_subnet_manager(port, &active).or_else(|| down(card, port, &active)),
             changed(port),
             rate_reduced(adapter, port, &active),
-            errors(port),
-            retransmissions(port),
+            port_counters::errors(port, &active),
+            port_counters::retransmissions(port),
             mtu_small(card, port, uses_infiniband),
         ]
     });
@@ -102,7 +64,24 @@ fn states(port: &Port) -> String {
     format!("{}: {}", port.name(), logical.into_iter().chain(physical).join(", "))
 }
 
-fn down(port: &Port, host_is_cut_off: bool) -> Option<Case> {
+/// The active ports of the host's other cards of this model, if this card has none.
+fn active_siblings(card: &Card, port: &Port, active: &[Port]) -> usize {
+    let kind = |port: &Port| {
+        (
+            port.device.part_id,
+            port.device.board_id.clone(),
+            port.facts.link_layer,
+            port.device.ports.len(),
+        )
+    };
+    let guid = port.device.system_guid;
+    let is_card_used = card.ports().any(|other| other.is_active())
+        || active.iter().any(|other| guid.is_some() && other.device.system_guid == guid);
+    let is_sibling = |other: &&Port| port.device.part_id.is_some() && kind(other) == kind(port);
+    if is_card_used { 0 } else { active.iter().filter(is_sibling).count() }
+}
+
+fn down(card: &Card, port: &Port, active: &[Port]) -> Option<Case> {
     (port.facts.state == Some(PortState::Down)).then_some(())?;
     let received = port.facts.counters.as_ref().and_then(|c| c.totals.get(Counter::RcvPackets));
     // iWARP drivers give every port LID 1.
@@ -111,6 +90,7 @@ fn down(port: &Port, host_is_cut_off: bool) -> Option<Case> {
     let was_active =
         port.facts.earlier.as_ref().is_some_and(|it| it.state == Some(PortState::Active));
     let was_used = received > Some(0) || has_lid || was_active;
+    let siblings = active_siblings(card, port, active);
     let is_infiniband = port.facts.link_layer == Some(LinkLayer::InfiniBand);
     let case = |severity, summary| DOWN.case(severity, port.subject(), summary);
     let case = match port.facts.physical_state {
@@ -122,8 +102,12 @@ fn down(port: &Port, host_is_cut_off: bool) -> Option<Case> {
         Some(PhysicalState::Training | PhysicalState::LinkErrorRecovery) => {
             case(Severity::Warning, "The port sees the other end, but the link does not come up.").fix("Reseat the cable at both ends, then try another.")
         }
-        _ if host_is_cut_off => case(Severity::Warning, "The port has no link, and no other port of this host is active."),
+        _ if active.is_empty() => case(Severity::Warning, "The port has no link, and no other port of this host is active."),
         _ if was_used => case(Severity::Warning, "The port has been in use, and has no link now."),
+        _ if siblings >= 2 => {
+            case(Severity::Warning, "The port has no link, while the host's other adapters of its kind have one.")
+                .context([format!("{siblings} like ports are Active")])
+        }
         _ => case(Severity::Note, "The port has no link, and looks unused.").fix("Nothing, if it is meant to be unused. Otherwise check its cable, and that both ends are enabled."),
     };
     Some(case.evidence([states(port)]))
@@ -210,60 +194,12 @@ fn rate_reduced(adapter: &Adapter, port: &Port, active: &[Port]) -> Option<Case>
     )
 }
 
-fn errors(port: &Port) -> Option<Case> {
-    let counters = port.facts.counters.as_ref()?;
-    let assessment = port_errors::assess(counters)?;
-    let summary = match (assessment.rising, assessment.severity) {
-        (true, _) => "The port is losing or damaging packets now.",
-        (false, Severity::Note) => "The port has counted some errors. They may be old.",
-        (false, _) => "The port has counted more errors than plugging in a cable explains.",
-    };
-    let case = ERRORS.case(assessment.severity, port.subject(), summary).evidence([format!(
-        "{}: {}",
-        port.name(),
-        assessment.evidence(counters)
-    )]);
-    Some(if assessment.rising {
-        case.fix("Reseat the cable at both ends, and replace it if they go on.")
-    } else {
-        case
-    })
-}
-
-fn retransmissions(port: &Port) -> Option<Case> {
-    let lost = |counts: &BTreeMap<Text, u64>, least: u64| {
-        let counts = SIGNS_OF_LOSS.iter().filter_map(|name| Some((name, *counts.get(*name)?)));
-        Some(
-            counts
-                .filter(|(_, count)| *count >= least)
-                .map(|(name, count)| format!("{name} {}", grouped(count)))
-                .join(", "),
-        )
-        .filter(|list| !list.is_empty())
-    };
-    let (severity, summary, evidence) =
-        match port.facts.hw_counters_rise.as_ref().and_then(|rise| lost(rise, 10)) {
-            Some(rise) => (
-                Severity::Warning,
-                "Packets are being lost in the network and sent again.",
-                format!("{rise} during the interval"),
-            ),
-            None => {
-                let totals = lost(port.facts.hw_counters.as_ref()?, 1000)?;
-                (
-                    Severity::Note,
-                    "Packets have been lost in the network and sent again. That may be long ago.",
-                    format!("{totals} since the driver was loaded"),
-                )
-            }
-        };
-    let fix = "See whether they still rise with `ibscope check --interval 10`. On RoCE, loss most often means that flow control (PFC) or ECN is not set alike on the hosts and every switch.";
-    Some(
-        ERRORS
-            .case(severity, port.subject(), summary)
-            .evidence([format!("{}: {evidence}", port.name())])
-            .fix(fix),
-    )
+pub fn rate_fell(port: &Port, best: Gbps) -> Option<Case> {
+    let rate = port.facts.nominal_rate.filter(|rate| port.is_active() && *rate < best)?;
+    let summary = format!("The port runs at {rate:.0}, and has run at {best:.0} before.");
+    let fix = "Reseat the cable at both ends, and replace it if the link stays slow.";
+    let case = RATE_REDUCED.case(Severity::Warning, port.subject(), summary).fix(fix);
+    Some(case.evidence([format!("{} runs at {}", port.name(), port.rate()?)]).cost(best - rate))
 }
 
 fn mtu_small(card: &Card, port: &Port, host_uses_infiniband: bool) -> Option<Case> {

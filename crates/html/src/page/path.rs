@@ -47,12 +47,13 @@ pub fn form(from: &str, to: &str) -> Markup {
 }
 
 fn both_directions(state: &PageState, path: &PathReport) -> Markup {
-    let (from, to) = (&path.source.name, &path.destination.name);
     html! {
         p.conclusion { (path.conclusion()) }
-        h2 { "From " (from) " to " (to) }
-        (hops(state, &path.there))
-        @if let Some(back) = &path.back { h2 { "And back" } (hops(state, back)) }
+        @for rail in &path.rails {
+            h2 { "From " (rail.source.name) " to " (rail.destination.name) }
+            (hops(state, &rail.there))
+            @if let Some(back) = &rail.back { h2 { "And back" } (hops(state, back)) }
+        }
         @for (place, finding) in path.judgement.findings.iter().enumerate() {
             (findings::finding(place, finding, None, html! {}))
         }

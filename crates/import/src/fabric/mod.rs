@@ -54,7 +54,7 @@ pub struct BadLine {
 }
 
 /// Hands `take` each line that is neither empty nor a comment, until it names a problem.
-fn each_line(
+pub(crate) fn each_line(
     bytes: &[u8],
     mut take: impl FnMut(&str) -> Result<(), String>,
 ) -> Result<(), BadLine> {

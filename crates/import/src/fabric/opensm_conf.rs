@@ -20,6 +20,8 @@ pub struct OpensmConf {
     /// `node_name_map_name`.
     pub node_name_map: Option<PathBuf>,
     pub perfmgr: Perfmgr,
+    /// The file's other keys, each once.
+    pub not_followed: Vec<String>,
 }
 
 /// A key, which is never printed.
@@ -81,11 +83,12 @@ impl Default for OpensmConf {
             max_wire_smps: Some(4),
             node_name_map: None,
             perfmgr,
+            not_followed: Vec::new(),
         }
     }
 }
 
-/// Other keys are passed over. Of two lines with one key the last counts, as it does for OpenSM.
+/// Of two lines with one key the last counts, as it does for OpenSM.
 pub fn read(bytes: &[u8]) -> Result<OpensmConf, BadLine> {
     let mut conf = OpensmConf::default();
     let (mut has_text, mut has_key) = (false, false);
@@ -98,6 +101,9 @@ pub fn read(bytes: &[u8]) -> Result<OpensmConf, BadLine> {
         if !is_known && OpensmConf::default().set(&meant, "") != Ok(false) {
             return Err(format!("OpenSM would pass this over; write it as `{meant} VALUE`"));
         }
+        if !is_known && is_like_a_key(key) {
+            conf.not_followed.push(key.to_owned());
+        }
         has_text = true;
         has_key |= is_known || (key == meant && !value.is_empty() && is_like_a_key(key));
         Ok(())
@@ -105,6 +111,8 @@ pub fn read(bytes: &[u8]) -> Result<OpensmConf, BadLine> {
     if has_text && !has_key {
         return Err(BadLine { line: 1, problem: "this is not an opensm.conf".into() });
     }
+    conf.not_followed.sort_unstable();
+    conf.not_followed.dedup();
     Ok(conf)
 }
 

@@ -48,6 +48,11 @@ impl<'a> Link<'a> {
         (self.state() != Some(PortState::Down)).then_some(LinkRate { width, speed })
     }
 
+    /// The end by which it is known, from whichever end it was reached.
+    pub fn first_end(&self) -> End<'a> {
+        self.ends().min_by_key(|end| (end.node.is_switch(), end.key())).unwrap_or(self.near)
+    }
+
     /// The end at which to act: a switch's port can be reached while its link is down.
     pub fn switch_end(&self) -> End<'a> {
         self.ends().find(|end| end.node.is_switch()).unwrap_or(self.near)

@@ -20,6 +20,12 @@ pub struct Loss {
     pub accepted: bool,
 }
 
+impl Loss {
+    pub fn is_old(&self, now: Timestamp) -> bool {
+        now.duration_since(self.since) > KEPT
+    }
+}
+
 /// By GUID, so that it lasts from one discovery to the next.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Losses {
@@ -111,8 +117,7 @@ impl Losses {
     /// Forgets what has long been gone and is no finding. Gives whether there was any.
     pub fn forget_old(&mut self, seen: &Fabric, known: &Remembered, now: Timestamp) -> bool {
         let old = known.absent.iter().filter(|(id, loss)| {
-            now.duration_since(loss.since) > KEPT
-                && (loss.accepted || !known.hidden_by.contains_key(id))
+            loss.is_old(now) && (loss.accepted || !known.hidden_by.contains_key(id))
         });
         let old = old.map(|(id, _)| &known.fabric[*id]).collect_vec();
         if old.is_empty() {

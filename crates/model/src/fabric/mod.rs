@@ -15,6 +15,7 @@ mod path_trace;
 mod plan;
 mod policy;
 mod port;
+mod rails;
 mod select;
 mod walk;
 
@@ -36,7 +37,8 @@ pub use path_trace::{Ending, OneWay, Pair, PathTrace, PathTraceError, Routing, T
 pub use plan::{CablingPlan, PlannedCable, PlannedEnd, PlannedNode, PlannedPort, PlannedRate};
 pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
-pub use select::{Matching, NameSet, SelectError, Selection, SetMatch, split_port};
+pub use rails::Traces;
+pub use select::{Matching, NameSet, SelectError, Selection, SetMatch, WORD_ENDS, split_port};
 pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};
 
 use crate::PortNum;

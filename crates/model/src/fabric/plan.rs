@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use super::{Fabric, NodeKind, PortId};
+use super::{Fabric, Names, NodeKind, PortId};
 use crate::finding::PlannedName;
 use crate::{Gbps, Guid, LinkRate, PortNum, Text};
 
@@ -29,14 +29,14 @@ pub struct PlannedCable {
     pub line: Option<usize>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PlannedEnd {
     /// A place in [`CablingPlan::nodes`].
     pub node: usize,
     pub port: PlannedPort,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum PlannedPort {
     Number(PortNum),
     /// An adapter's name, or what a director's panel says, such as `L3/P7`.
@@ -64,8 +64,9 @@ impl PlannedRate {
 
 impl From<&Fabric> for CablingPlan {
     fn from(fabric: &Fabric) -> Self {
-        let nodes = fabric.nodes.iter().map(|node| PlannedNode {
-            name: (*node.name()).into(),
+        let names = Names::of(fabric);
+        let nodes = fabric.iter().map(|(id, node)| PlannedNode {
+            name: names.node(id).into(),
             guid: node.any_guid(),
             kind: node.kind,
         });

@@ -14,7 +14,8 @@ use crate::{Guid, Lid, PortNum, nodeset};
 pub use name_set::NameSet;
 pub use sets::SetMatch;
 
-const WORD_ENDS: [char; 4] = [' ', ';', ':', '/'];
+/// What separates the words of a node's name.
+pub const WORD_ENDS: [char; 4] = [' ', ';', ':', '/'];
 
 /// How closely a name must fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

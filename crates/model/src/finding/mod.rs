@@ -1,10 +1,12 @@
 //! What is wrong, and with what. Code reads the typed fields of a finding, and never its words.
 
+mod ignore;
 mod subject;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+pub use ignore::{Ignore, IgnoreError};
 pub use subject::{Device, Part, PlannedName, PortRef, Subject};
 
 use crate::{Gbps, PortKey, Text};

@@ -1,12 +1,18 @@
 //! Gives the rules of `check` the topology and the counters of a sweep.
 
-use checks::fabric::{
-    is_quiet, judge_errors, judge_stuck, judge_topology, judge_waiting, not_checked,
-};
-use checks::{Case, Expectations, Finding, Judgement, Wording, fold};
-use model::fabric::{Link, NodeId, PortId, Silence, Unreachable};
-use model::{Fabric, PortCounters, Rise};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
+use checks::fabric::{
+    Day, add_day, add_losses, is_quiet, judge_errors, judge_stuck, judge_topology, judge_waiting,
+    not_checked,
+};
+use checks::{Case, Expectations, Finding, Ignored, Judgement, Wording, fold_ignoring};
+use itertools::Itertools;
+use model::fabric::{Link, NodeId, PortId, Silence, Unreachable};
+use model::{Fabric, Host, PortCounters, PortKey, Rise};
+
+use super::Memory;
 use crate::view::Topology;
 use crate::{FabricTotals, PortTotals, Settings};
 
@@ -16,69 +22,103 @@ pub(crate) struct Judge {
     fabric: Fabric,
     version: u64,
     /// What the rules about the topology said, and what else than the topology they were given.
-    of_topology: Vec<Case>,
+    of_topology: Judgement<Case>,
     given: Option<(Expectations, Vec<PortId>)>,
+}
+
+/// What a sweep has read.
+#[derive(Clone, Copy)]
+pub(crate) struct Sweep<'a> {
+    pub topology: &'a Topology,
+    pub totals: &'a FabricTotals,
+    pub settings: &'a Settings,
 }
 
 impl Judge {
     /// The rules see the hardware's counters, as in `check`. Waiting is judged over the last sweep
-    /// and errors over the last minutes, which takes a second look if there were any.
+    /// and errors over longer, which takes a second look if there were any. `host` is that of
+    /// `serve --local`, which sees no subnet.
     pub fn judge(
         &mut self,
-        topology: &Topology,
-        totals: &FabricTotals,
-        settings: &Settings,
-        sees_subnet: bool,
-    ) -> Judgement {
+        sweep: Sweep,
+        host: Option<Host>,
+        memory: &mut Memory,
+    ) -> (Judgement, Vec<Ignored>) {
+        let Sweep { topology, totals, settings } = sweep;
         if self.version != topology.version {
             // The old copy is dropped first, so that there are never two.
             *self = Self::default();
             (self.fabric, self.version) = (Fabric::clone(&topology.fabric), topology.version);
         }
         let silent = give_counters(&mut self.fabric, totals, |port| port.rise);
-        if sees_subnet {
-            self.judge_topology(topology, Expectations { links: settings.links }, silent);
-        }
-        let mut ports = totals.present().flat_map(|(_, node)| &node.ports);
-        let has_recent_errors = ports.any(PortTotals::has_recent_errors);
-
+        let mut found = match host {
+            Some(host) => memory.host.judge(host, &settings.baseline, totals.now),
+            None => {
+                let mut found = self.judge_topology(sweep, silent);
+                found.findings.extend(memory.manager.follow(&topology.live));
+                found.not_checked.splice(..0, not_checked(&self.fabric));
+                found
+            }
+        };
         let fabric = &mut self.fabric;
-        let mut cases = if has_recent_errors { Vec::new() } else { judge_errors(fabric) };
-        cases.extend(judge_waiting(fabric));
-        cases.extend(judge_stuck(fabric, settings.clear));
-        let mut findings = our_findings(fabric, settings, self.of_topology.iter().chain(&cases));
-        let not_checked = if sees_subnet { not_checked(fabric) } else { Vec::new() };
-        if has_recent_errors {
+        let of_sweep = [judge_waiting(fabric), judge_stuck(fabric, settings.clear)].concat();
+        let (of_sweep, ignored_of_sweep) = sweep.fold(fabric, &of_sweep);
+
+        let days = sweep.days();
+        if !days.is_empty() {
             give_counters(fabric, totals, PortTotals::recent_errors);
-            findings.extend(our_findings(fabric, settings, judge_errors(fabric).iter()));
         }
-        Judgement { findings, not_checked }.ranked()
+        let mut of_errors = judge_errors(fabric);
+        add_day(fabric, &days, &mut of_errors);
+        found.findings.extend(of_errors);
+        add_losses(&topology.known, &mut found.findings);
+        let (mut findings, mut ignored) = sweep.fold(fabric, &found.findings);
+        findings.extend(of_sweep);
+        ignored.extend(ignored_of_sweep);
+        (Judgement { findings, not_checked: found.not_checked }.ranked(), ignored)
     }
 
     /// `silent` are the ports that did not give their counters.
-    fn judge_topology(&mut self, topology: &Topology, expected: Expectations, silent: Vec<PortId>) {
-        let given = (expected, silent);
-        if self.given.as_ref() == Some(&given) {
-            return;
+    fn judge_topology(&mut self, sweep: Sweep, silent: Vec<PortId>) -> Judgement<Case> {
+        let Sweep { topology, settings, .. } = sweep;
+        let (links, baseline) = (settings.links, settings.baseline.clone());
+        let given = (Expectations { links, baseline, ignores: Vec::new() }, silent);
+        if self.given.as_ref() != Some(&given) {
+            let (expected, silent) = self.given.insert(given);
+            let mut live = Cow::Borrowed(&*topology.live);
+            if !silent.is_empty()
+                && let Some(walk) = &mut live.to_mut().walk
+            {
+                let silence = Silence::Counters;
+                walk.unreachable.extend(silent.iter().map(|&port| Unreachable { port, silence }));
+            }
+            self.of_topology = judge_topology(&live, &topology.fabric, expected);
         }
-        let (expected, silent) = self.given.insert(given);
-        self.fabric.walk.clone_from(&topology.fabric.walk);
-        if let Some(walk) = &mut self.fabric.walk {
-            let silence = Silence::Counters;
-            walk.unreachable.extend(silent.iter().map(|&port| Unreachable { port, silence }));
-        }
-        self.of_topology = judge_topology(&self.fabric, expected);
+        self.of_topology.clone()
     }
 }
 
-/// Their words are made from the counters that the fabric holds now.
-fn our_findings<'a>(
-    fabric: &Fabric,
-    settings: &Settings,
-    cases: impl Iterator<Item = &'a Case>,
-) -> Vec<Finding> {
-    let is_ours = |link: &Link| link.ends().any(|end| settings.owns(end.node));
-    fold(cases.filter(|case| case.is_among(fabric, is_ours)), &Wording::of(fabric))
+impl Sweep<'_> {
+    /// Those of this shard. Their words are made from the counters that the fabric holds now.
+    pub fn fold(&self, fabric: &Fabric, cases: &[Case]) -> (Vec<Finding>, Vec<Ignored>) {
+        let is_ours = |link: &Link| link.ends().any(|end| self.settings.owns(end.node));
+        let ours = cases.iter().filter(|case| case.is_among(fabric, is_ours)).collect_vec();
+        let ignores = self.settings.ignores.iter().filter(|it| !it.has_ended(self.totals.now));
+        fold_ignoring(
+            &ours,
+            &ignores.cloned().collect_vec(),
+            &Wording::of(fabric).showing_hosts(false),
+        )
+    }
+
+    fn days(&self) -> BTreeMap<PortId, Day> {
+        let ports = self.totals.nodes.iter().flat_map(|(&guid, node)| {
+            node.ports
+                .iter()
+                .filter_map(move |it| Some((PortKey { guid, port: it.port }, it.day()?)))
+        });
+        ports.filter_map(|(key, day)| Some((self.topology.port(key)?, day))).collect()
+    }
 }
 
 /// Gives the ports that did not answer.
@@ -98,7 +138,7 @@ fn give_counters(
             if read.is_some_and(|read| read.is_silent) {
                 silent.push(PortId { node: id, port: port.number });
             }
-            let Some(read) = read.filter(|read| read.is_read) else {
+            let Some(read) = read.filter(|read| read.is_read || read.has_recent_errors()) else {
                 port.counters = None;
                 continue;
             };

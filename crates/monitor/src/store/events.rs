@@ -1,12 +1,14 @@
-//! The latest events, and the fabric that the next ones are found against.
+//! The latest events.
 
 use checks::FabricPort;
-use model::fabric::{Node, Port};
-use model::{Fabric, Guid, PortNum};
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use itertools::Itertools;
+use model::{Guid, PortNum, Text};
+use rusqlite::{Connection, Row, params};
+use schema::api::Events;
 
-use super::{Result, Store, damaged, guid, signed, time};
-use crate::Event;
+use super::{Result, Store, damaged, guid, later_column, signed, time};
+use crate::events::Incident;
+use crate::{Event, EventFilter};
 
 pub const MAX_STORED: usize = 100_000;
 
@@ -17,10 +19,11 @@ pub enum About {
     Port(FabricPort),
 }
 
-pub fn save(database: &Connection, events: &[Event]) -> Result<()> {
-    let mut add = database.prepare_cached("INSERT INTO events VALUES (NULL,?,?,?,?,?,?,?,?)")?;
-    for event in events {
-        add.execute(params![
+pub fn save(database: &Connection, incidents: &[Incident]) -> Result<()> {
+    let mut insert =
+        database.prepare_cached("INSERT INTO events VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?)")?;
+    let mut add = |event: &Event, cause: Option<i64>| {
+        insert.insert(params![
             event.at.as_millisecond(),
             <&str>::from(event.kind),
             event.subject,
@@ -29,7 +32,17 @@ pub fn save(database: &Connection, events: &[Event]) -> Result<()> {
             event.port.map(|port| port.0),
             event.peer_guid.map(signed),
             event.peer_port.map(|port| port.0),
-        ])?;
+            event.host.as_deref(),
+            event.finding.as_deref(),
+            cause,
+            event.headline.as_deref(),
+        ])
+    };
+    for Incident { cause, effects } in incidents {
+        let cause = add(cause, None)?;
+        for effect in effects.iter().take(MAX_STORED / 2) {
+            add(effect, Some(cause))?;
+        }
     }
     database
         .execute("DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?", [MAX_STORED])?;
@@ -52,51 +65,53 @@ impl Store {
         )?;
         query.query_and_then(params![node, port, limit], event)?.collect()
     }
+
+    /// Folded, an event is given if the filter takes it or any that it stands for.
+    pub fn search_events(&self, filter: &EventFilter) -> Result<Events> {
+        let mut query = self.database.prepare_cached(
+            "SELECT * FROM events WHERE id < ? AND at >= ? AND at <= ? ORDER BY id DESC",
+        )?;
+        let bounds = [
+            filter.before.and_then(|id| id.try_into().ok()).unwrap_or(i64::MAX),
+            filter.since.map_or(i64::MIN, |at| at.as_millisecond()),
+            filter.until.map_or(i64::MAX, |at| at.as_millisecond()),
+        ];
+        let (mut events, mut effects) = (Vec::<Event>::new(), Vec::<Event>::new());
+        for event in query.query_and_then(bounds, event)? {
+            let mut event = event?;
+            if filter.is_folded && event.caused_by.is_some() {
+                effects.push(event);
+                continue;
+            }
+            let effects = std::mem::take(&mut effects);
+            let all = || [&event].into_iter().chain(effects.iter().rev());
+            if !all().any(|event| filter.takes(event)) {
+                continue;
+            } else if events.len() == filter.limit {
+                return Ok(Events { next: events.last().map(|last| last.id), events });
+            } else if filter.is_folded {
+                event.hosts = all().filter_map(|event| event.host.clone()).unique().collect();
+                event.consequences = effects.len();
+            }
+            events.push(event);
+        }
+        Ok(Events { events, next: None })
+    }
 }
 
 fn event(row: &Row) -> Result<Event> {
+    let text = |name| later_column::<String>(row, name).map(|text| text.map(Text::from));
+    let kind = row.get::<_, String>("kind")?.parse().map_err(damaged)?;
     Ok(Event {
-        at: time(row.get("at")?)?,
-        kind: row.get::<_, String>("kind")?.parse().map_err(damaged)?,
-        subject: row.get("subject")?,
-        summary: row.get("summary")?,
+        id: row.get("id")?,
+        host: text("host")?,
+        finding: text("finding")?,
+        caused_by: later_column(row, "caused_by")?,
+        headline: text("headline")?,
         guid: row.get::<_, Option<_>>("guid")?.map(guid),
         port: row.get::<_, Option<_>>("port")?.map(PortNum),
         peer_guid: row.get::<_, Option<_>>("peer_guid")?.map(guid),
         peer_port: row.get::<_, Option<_>>("peer_port")?.map(PortNum),
+        ..Event::new(time(row.get("at")?)?, kind, row.get("subject")?, row.get("summary")?)
     })
-}
-
-/// Only what events are made from is kept.
-pub fn save_topology(database: &Connection, fabric: &Fabric) -> Result<()> {
-    let port = |&Port { number, lid, width, speed, peer, .. }: &Port| Port {
-        number,
-        lid,
-        width,
-        speed,
-        peer,
-        ..Port::default()
-    };
-    let node = |node: &Node| Node {
-        kind: node.kind,
-        guid: node.guid,
-        description: node.description.clone(),
-        alias: node.alias.clone(),
-        ports: node.ports.iter().map(port).collect(),
-        ..Node::default()
-    };
-    let outline = Fabric { nodes: fabric.nodes.iter().map(node).collect(), ..Fabric::default() };
-    let json = serde_json::to_string(&outline).map_err(damaged)?;
-    database.execute("REPLACE INTO topology VALUES (1, ?)", [json])?;
-    Ok(())
-}
-
-pub fn load_topology(database: &Connection) -> Result<Fabric> {
-    let json: Option<String> =
-        database.query_row("SELECT fabric FROM topology", [], |row| row.get(0)).optional()?;
-    let fabric: Fabric = serde_json::from_str(json.as_deref().unwrap_or("{}")).map_err(damaged)?;
-    match fabric.is_consistent() {
-        true => Ok(fabric),
-        false => Err(damaged("a cable leads to a port that is not listed")),
-    }
 }

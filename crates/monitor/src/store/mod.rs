@@ -5,21 +5,27 @@ mod error;
 mod events;
 mod folder;
 mod history;
+mod link;
 mod open;
 mod salvage;
+mod topology;
 mod totals;
 mod versions;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use checks::FabricPort;
 use jiff::Timestamp;
 use model::{Counter, Fabric, Guid};
-use rusqlite::Connection;
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, Row};
 
-use crate::{Event, FabricTotals, Mode};
+use crate::events::Incident;
+use crate::findings::Memory;
+use crate::view::Topology;
+use crate::{FabricTotals, Mode};
 use error::{Result, damaged};
 use folder::{Folder, Outside};
 
@@ -45,15 +51,40 @@ pub(crate) struct Unsaved {
     /// Whether the totals hold a sweep that the history lacks.
     pub sample: bool,
     pub topology: bool,
-    events: Vec<Event>,
+    /// [`Memory`] as JSON, and whether the store lacks it.
+    memory: String,
+    has_new_memory: bool,
+    incidents: Vec<Incident>,
     /// When each counter first rose, and by how much in all.
     errors: BTreeMap<(FabricPort, Counter), (Timestamp, u64)>,
 }
 
 impl Unsaved {
-    pub fn add_events(&mut self, events: impl IntoIterator<Item = Event>) {
-        self.events.extend(events);
-        self.events.drain(..self.events.len().saturating_sub(events::MAX_STORED));
+    pub fn add_incidents(&mut self, incidents: impl IntoIterator<Item = Incident>) {
+        self.incidents.extend(incidents);
+        let mut sizes = self.incidents.iter().rev().scan(0, |sum, incident| {
+            *sum += 1 + incident.effects.len();
+            Some(*sum)
+        });
+        if let Some(newer) = sizes.position(|sum| sum > events::MAX_STORED) {
+            self.incidents.drain(..self.incidents.len() - newer - 1);
+        }
+    }
+
+    pub fn set_memory(&mut self, memory: &Memory) {
+        let json = serde_json::to_string(memory).expect("its maps are stored as lists");
+        self.has_new_memory |= json != self.memory;
+        self.memory = json;
+    }
+
+    /// Whether a sweep has more to save than its totals.
+    pub fn has_news(&self) -> bool {
+        self.topology || self.has_new_memory || !self.incidents.is_empty()
+    }
+
+    /// The memory stays, for a database that has to be made again.
+    pub fn clear(&mut self) {
+        *self = Self { memory: std::mem::take(&mut self.memory), ..Self::default() };
     }
 
     pub fn add_errors(&mut self, errors: BTreeMap<(FabricPort, Counter), u64>, at: Timestamp) {
@@ -78,27 +109,41 @@ impl Store {
         self.folder.as_ref().is_some_and(Folder::is_locked)
     }
 
-    /// The totals, and the fabric as it was last seen.
-    pub(crate) fn load(&self) -> Result<(FabricTotals, Fabric)> {
-        let nodes = totals::load(&self.database)?;
-        let totals = FabricTotals::resumed(nodes, versions::run_time(&self.database)?);
-        Ok((totals, events::load_topology(&self.database)?))
+    pub(crate) fn load(&self) -> Result<(FabricTotals, Topology, Memory)> {
+        let database = &self.database;
+        let (run_time, swept_at) = (versions::run_time(database)?, versions::swept_at(database)?);
+        let nodes = totals::load(database)?;
+        Ok((
+            FabricTotals::resumed(nodes, run_time, swept_at),
+            self.topology()?,
+            topology::load_memory(database)?,
+        ))
+    }
+
+    fn topology(&self) -> Result<Topology> {
+        let (fabric, losses) = topology::load(&self.database)?;
+        Ok(Topology::new(fabric.into(), losses, 0))
+    }
+
+    /// The nodes and cables as last seen, with those that have gone.
+    pub fn known_fabric(&self) -> Result<Arc<Fabric>> {
+        Ok(self.topology()?.fabric)
     }
 
     /// If the database is damaged or gone, it is first made again.
     pub(crate) fn save(
         &mut self,
         totals: &FabricTotals,
-        fabric: &Fabric,
+        topology: &Topology,
         unsaved: &Unsaved,
     ) -> Result<()> {
-        let Some(folder) = &self.folder else { return self.commit(totals, fabric, unsaved) };
+        let Some(folder) = &self.folder else { return self.commit(totals, topology, unsaved) };
         let (why, label) = match folder.outside_change() {
             Some(Outside::Removed) => (format!("{FILE} or its log was removed"), "old"),
             Some(Outside::Replaced) => (format!("{FILE} was replaced by another file"), "other"),
             change => {
                 let checked = self.check_if(change.is_some() || self.is_suspect.get());
-                match checked.and_then(|()| self.commit(totals, fabric, unsaved)) {
+                match checked.and_then(|()| self.commit(totals, topology, unsaved)) {
                     Err(error @ StoreError::Damaged(_)) => (error.to_string(), "damaged"),
                     Err(StoreError::Foreign) => (format!("{FILE} was overwritten"), "damaged"),
                     result => return result,
@@ -107,12 +152,15 @@ impl Store {
         };
         let write_current = |database: &Connection| {
             totals::save_all(database, totals)?;
-            versions::save_run_time(database, totals.run_time())?;
-            events::save_topology(database, fabric)
+            versions::save_times(database, totals.run_time(), totals.swept_at())?;
+            if !unsaved.memory.is_empty() {
+                topology::save_memory(database, &unsaved.memory)?;
+            }
+            topology::save(database, topology)
         };
         self.rebuild(&why, label, Some(&write_current))?;
         self.is_suspect.set(false);
-        self.commit(totals, fabric, unsaved)
+        self.commit(totals, topology, unsaved)
     }
 
     fn check_if(&mut self, is_suspect: bool) -> Result<()> {
@@ -126,17 +174,25 @@ impl Store {
         Ok(())
     }
 
-    fn commit(&mut self, totals: &FabricTotals, fabric: &Fabric, unsaved: &Unsaved) -> Result<()> {
+    fn commit(
+        &mut self,
+        totals: &FabricTotals,
+        topology: &Topology,
+        unsaved: &Unsaved,
+    ) -> Result<()> {
         let transaction = self.database.transaction()?;
         // A temporary store is never loaded.
         if self.folder.is_some() {
             totals::save_changed(&transaction, totals)?;
-            versions::save_run_time(&transaction, totals.run_time())?;
+            versions::save_times(&transaction, totals.run_time(), totals.swept_at())?;
             if unsaved.topology {
-                events::save_topology(&transaction, fabric)?;
+                topology::save(&transaction, topology)?;
+            }
+            if unsaved.has_new_memory {
+                topology::save_memory(&transaction, &unsaved.memory)?;
             }
         }
-        events::save(&transaction, &unsaved.events)?;
+        events::save(&transaction, &unsaved.incidents)?;
         bursts::save(&transaction, &unsaved.errors, totals.now)?;
         if unsaved.sample {
             history::save(&transaction, totals)?;
@@ -181,6 +237,14 @@ impl Drop for Store {
 /// A reader that panicked has changed nothing, and must not end the sweeps.
 pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A column that an earlier schema lacks. A state that is only read is not migrated.
+fn later_column<T: FromSql>(row: &Row, name: &str) -> rusqlite::Result<Option<T>> {
+    match row.get(name) {
+        Err(rusqlite::Error::InvalidColumnName(_)) => Ok(None),
+        value => value,
+    }
 }
 
 fn signed(guid: Guid) -> i64 {

@@ -61,6 +61,21 @@ impl Store {
         Ok(store)
     }
 
+    /// For reading beside a daemon, or after one. It changes nothing, and takes any earlier schema.
+    pub fn open_to_read(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        fs::File::open(&path)?;
+        // With no log, the file is whole. SQLite would make a log, which needs the right to write.
+        let is_whole = !folder.join(format!("{FILE}-wal")).exists();
+        let bytes = std::path::absolute(path)?.into_os_string().into_encoded_bytes();
+        let escaped = String::from_iter(bytes.iter().map(|byte| format!("%{byte:02x}")));
+        let uri = format!("file:{escaped}?immutable={}", u8::from(is_whole));
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let database = Connection::open_with_flags(uri, flags)?;
+        let mode = versions::mode(&database)?.unwrap_or(Mode::Fabric);
+        Ok(Self::on(database, None, mode))
+    }
+
     /// A state that ends with the process. SQLite keeps it in a file that it has already deleted.
     pub fn temporary() -> Result<Self> {
         // No other daemon can ever read its mode.
@@ -109,7 +124,9 @@ impl Store {
         let fill = |old: &Connection, new: &Connection| {
             lost = salvage::copy(old, new)?;
             if let Some(write) = write_current {
-                lost.retain(|part| ![salvage::TOTALS, salvage::TOPOLOGY].contains(part));
+                lost.retain(|part| {
+                    ![salvage::TOTALS, salvage::TOPOLOGY, salvage::MEMORY].contains(part)
+                });
                 write(new)?;
             }
             Ok(())

@@ -5,12 +5,13 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 
 use super::error::{Result, StoreError, damaged};
-use super::{events, totals, versions};
+use super::{topology, totals, versions};
 
 /// Each table, the columns of its key, and what it is to the user.
-const TABLES: [(&str, &[&str], &str); 6] = [
+const TABLES: [(&str, &[&str], &str); 7] = [
     ("nodes", &["guid"], TOTALS),
     ("topology", &["id"], TOPOLOGY),
+    ("memory", &["id"], MEMORY),
     ("events", &["id"], "events"),
     ("bursts", &["guid", "port", "counter", "first_at"], "bursts"),
     ("sweeps", &["id"], HISTORY),
@@ -18,6 +19,7 @@ const TABLES: [(&str, &[&str], &str); 6] = [
 ];
 pub const TOTALS: &str = "totals";
 pub const TOPOLOGY: &str = "the last topology";
+pub const MEMORY: &str = "when findings began";
 const HISTORY: &str = "history";
 
 /// Lets SQLite read the first part of a file that was cut short.
@@ -40,7 +42,8 @@ pub fn check_pages(database: &Connection) -> Result<()> {
 pub fn copy(old: &Connection, new: &Connection) -> Result<Vec<&'static str>> {
     tolerate_damage(old, true)?;
     let mut lost = Vec::new();
-    for (table, key, part) in TABLES {
+    let has_memory = !matches!(versions::version(old), Ok(..3));
+    for (table, key, part) in TABLES.into_iter().filter(|(.., it)| has_memory || *it != MEMORY) {
         if !copy_rows(old, new, table, &key.join(", "))? {
             // A scan ends at a bad page, so the rows beyond it are reached from the other end.
             copy_rows(old, new, table, &format!("{} DESC", key.join(" DESC, ")))?;
@@ -49,13 +52,18 @@ pub fn copy(old: &Connection, new: &Connection) -> Result<Vec<&'static str>> {
     }
     // The next sweeps would take the ids of the lost ones.
     new.execute("DELETE FROM samples WHERE sweep NOT IN (SELECT id FROM sweeps)", [])?;
-    versions::save_run_time(new, versions::run_time(old).unwrap_or_default())?;
+    let swept_at = versions::swept_at(old).unwrap_or_default();
+    versions::save_times(new, versions::run_time(old).unwrap_or_default(), swept_at)?;
     if totals::drop_unreadable(new)? {
         lost.push(TOTALS);
     }
-    if let Err(StoreError::Damaged(_)) = events::load_topology(new) {
+    if let Err(StoreError::Damaged(_)) = topology::load(new) {
         new.execute("DELETE FROM topology", [])?;
         lost.push(TOPOLOGY);
+    }
+    if let Err(StoreError::Damaged(_)) = topology::load_memory(new) {
+        new.execute("DELETE FROM memory", [])?;
+        lost.push(MEMORY);
     }
     lost.sort_unstable();
     lost.dedup();

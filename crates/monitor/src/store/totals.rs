@@ -9,7 +9,7 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 
 use super::{Result, damaged, guid, signed, time};
-use crate::totals::{TotalsByGuid, set};
+use crate::totals::{Entry, Recent, TotalsByGuid, set};
 use crate::{FabricTotals, NodeTotals, PortTotals};
 
 /// Each mask has a bit for each [`Counter`], at its stored id.
@@ -23,6 +23,29 @@ struct StoredPort {
     lower_bounds: u64,
     /// For each known counter, by id: its total, and how far that is ahead of the hardware.
     counts: Vec<(u64, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredEntry {
+    port: u8,
+    /// Its stored id.
+    counter: Option<u32>,
+    count: u64,
+    /// `after`, `first_at` and `last_at`.
+    times: [i64; 3],
+}
+
+fn stored_entries(node: &NodeTotals) -> Vec<StoredEntry> {
+    let ports = node.ports.iter().filter_map(|port| Some((port.port.0, port.recent.as_ref()?)));
+    let entries = ports.flat_map(|(port, recent)| {
+        recent.of_day().map(move |entry| StoredEntry {
+            port,
+            counter: entry.counter.map(Counter::stored_id),
+            count: entry.count,
+            times: [entry.after, entry.first_at, entry.last_at].map(|at| at.as_millisecond()),
+        })
+    });
+    entries.collect()
 }
 
 fn counters(mask: u64) -> EnumSet<Counter> {
@@ -81,7 +104,7 @@ fn save(
     totals: &FabricTotals,
     guids: impl Iterator<Item = Guid>,
 ) -> Result<()> {
-    let mut put = database.prepare_cached("REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+    let mut put = database.prepare_cached("REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
     for guid in guids {
         let Some(node) = totals.node(guid) else {
             database.execute("DELETE FROM nodes WHERE guid = ?", [signed(guid)])?;
@@ -92,6 +115,8 @@ fn save(
         let clearing =
             Vec::from_iter(clearing.map(|it| (it.port.0, Counter::stored_mask(it.clearing))));
         let clearing = (!clearing.is_empty()).then(|| postcard::to_stdvec(&clearing));
+        let recent = stored_entries(node);
+        let recent = (!recent.is_empty()).then(|| postcard::to_stdvec(&recent));
         put.execute(params![
             signed(guid),
             node.name.as_str(),
@@ -100,13 +125,14 @@ fn save(
             postcard::to_extend(&ports, Vec::with_capacity(128 * ports.len())).map_err(damaged)?,
             node.left_at_run_time.as_millis() as u64,
             clearing.transpose().map_err(damaged)?,
+            recent.transpose().map_err(damaged)?,
         ])?;
     }
     Ok(())
 }
 
 const ALL: &str =
-    "SELECT guid, name, kind, left_at, accounts, left_at_run_time, clearing FROM nodes";
+    "SELECT guid, name, kind, left_at, accounts, left_at_run_time, clearing, recent FROM nodes";
 
 fn node(row: &Row) -> Result<NodeTotals> {
     let ports: Vec<StoredPort> =
@@ -117,6 +143,19 @@ fn node(row: &Row) -> Result<NodeTotals> {
         for (number, mask) in clearing {
             if let Some(port) = ports.iter_mut().find(|port| port.port.0 == number) {
                 port.clearing = counters(mask);
+            }
+        }
+    }
+    if let Some(recent) = row.get::<_, Option<Vec<u8>>>(7)? {
+        for stored in postcard::from_bytes::<Vec<StoredEntry>>(&recent).map_err(damaged)? {
+            let [after, first_at, last_at] = stored.times.map(time);
+            let (counter, count) = (stored.counter.and_then(Counter::from_stored_id), stored.count);
+            let entry =
+                Entry { counter, count, after: after?, first_at: first_at?, last_at: last_at? };
+            if let Some(port) = ports.iter_mut().find(|port| port.port.0 == stored.port) {
+                let recent: &mut Recent = port.recent.get_or_insert_default();
+                recent.now = recent.now.max(entry.last_at);
+                recent.entries.push(entry);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Every watched port's totals, by its node's GUID.
 
 mod port;
+mod recent;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,7 +16,9 @@ use model::{Counter, Guid, PortNum, Text};
 use rustc_hash::FxHashSet;
 
 pub use port::PortTotals;
+use port::Sweep;
 pub(crate) use port::{link_errors, set};
+pub(crate) use recent::{Entry, RECENT, Recent};
 
 /// With `perfmgr_rm_nodes`, a node that returns within this time carries on from its totals.
 /// It is counted in run time, so that a clock that jumps cannot end it.
@@ -60,11 +63,22 @@ pub struct FabricTotals {
     /// The source's clock at this process's first sweep, and how long earlier processes ran.
     first_clock: Option<Duration>,
     earlier_run_time: Duration,
+    resumed_from: Option<Timestamp>,
 }
 
 impl FabricTotals {
-    pub(crate) fn resumed(nodes: TotalsByGuid, earlier_run_time: Duration) -> Self {
-        Self { nodes, earlier_run_time, ..Self::default() }
+    pub(crate) fn resumed(
+        nodes: TotalsByGuid,
+        run_time: Duration,
+        swept_at: Option<Timestamp>,
+    ) -> Self {
+        let now = swept_at.unwrap_or_default();
+        Self { nodes, earlier_run_time: run_time, resumed_from: swept_at, now, ..Self::default() }
+    }
+
+    /// `None` if no daemon has swept with this state.
+    pub(crate) fn swept_at(&self) -> Option<Timestamp> {
+        self.first_clock.map(|_| self.now).or(self.resumed_from)
     }
 
     /// How long daemons have run on this state, up to the start of this sweep.
@@ -75,8 +89,10 @@ impl FabricTotals {
     pub(crate) fn start_sweep(&mut self, now: Timestamp, clock: Duration) {
         (self.now, self.clock) = (now, clock);
         self.first_clock.get_or_insert(clock);
-        for node in self.nodes.values_mut().filter(|node| node.left_at.is_none()) {
-            Arc::make_mut(node).ports.iter_mut().for_each(PortTotals::start_sweep);
+        for node in self.nodes.values_mut() {
+            if node.left_at.is_none() || node.ports.iter().any(|port| port.recent.is_some()) {
+                Arc::make_mut(node).ports.iter_mut().for_each(|port| port.start_sweep(now));
+            }
         }
     }
 
@@ -108,7 +124,7 @@ impl FabricTotals {
             if node.left_at.is_none() && !present.contains(guid) {
                 let node = Arc::make_mut(node);
                 (node.left_at, node.left_at_run_time) = (Some(self.now), run_time);
-                node.ports.iter_mut().for_each(PortTotals::start_sweep);
+                node.ports.iter_mut().for_each(|port| port.start_sweep(self.now));
                 self.unsaved.insert(*guid);
             }
         }
@@ -121,6 +137,7 @@ impl FabricTotals {
         readings: impl IntoIterator<Item = (PortNum, &'a Reading)>,
     ) {
         let Some(node) = self.nodes.get_mut(&guid).map(Arc::make_mut) else { return };
+        let sweep = Sweep { began: self.now, resumed_from: self.resumed_from };
         let mut has_changed = false;
         for (port, reading) in readings {
             let place = node.place_of(port).unwrap_or_else(|place| {
@@ -131,8 +148,7 @@ impl FabricTotals {
             });
             let port_totals = &mut node.ports[place];
             let before = port_totals.stored_flags();
-            let errors = port_totals.take(reading, &mut has_changed);
-            port_totals.read_at = reading.at.map(|_| self.now).or(port_totals.read_at);
+            let errors = port_totals.take(reading, sweep, &mut has_changed);
             has_changed |= before != port_totals.stored_flags();
             for (counter, count) in errors {
                 let sum = self.errors.entry((FabricPort { guid, port }, counter)).or_default();
@@ -141,6 +157,30 @@ impl FabricTotals {
         }
         if has_changed {
             self.unsaved.insert(guid);
+        }
+    }
+
+    /// This sweep found the port's link down. Its counter may be stuck, or may not count that.
+    pub(crate) fn found_down(&mut self, key: FabricPort) {
+        let now = self.now;
+        let entry = Entry { counter: None, count: 1, after: now, first_at: now, last_at: now };
+        self.change_port(key, |port| port.remember(entry, now));
+    }
+
+    /// Gives whether it had any.
+    pub(crate) fn forget_recent_errors(&mut self, key: FabricPort) -> bool {
+        let has_any = self.port(key).is_some_and(|port| port.recent.is_some());
+        if has_any {
+            self.change_port(key, |port| port.recent = None);
+        }
+        has_any
+    }
+
+    fn change_port(&mut self, key: FabricPort, change: impl FnOnce(&mut PortTotals)) {
+        let Some(node) = self.nodes.get_mut(&key.guid).map(Arc::make_mut) else { return };
+        if let Ok(place) = node.place_of(key.port) {
+            change(&mut node.ports[place]);
+            self.unsaved.insert(key.guid);
         }
     }
 
@@ -177,11 +217,9 @@ impl FabricTotals {
     /// Notes that these ports' nearly full counters are about to be cleared, or that they are not.
     pub(crate) fn mark_clearing(&mut self, ports: &[FabricPort], is_clearing: bool) {
         for key in ports {
-            let Some(node) = self.nodes.get_mut(&key.guid).map(Arc::make_mut) else { continue };
-            let Ok(place) = node.place_of(key.port) else { continue };
-            let port = &mut node.ports[place];
-            port.clearing = if is_clearing { port.nearly_full() } else { EnumSet::empty() };
-            self.unsaved.insert(key.guid);
+            self.change_port(*key, |port| {
+                port.clearing = if is_clearing { port.nearly_full() } else { EnumSet::empty() };
+            });
         }
     }
 

@@ -6,16 +6,14 @@
 
 use std::time::Duration;
 
+use checks::fabric::Day;
 use checks::port_errors::DAMAGE;
 use enumset::EnumSet;
 use fabric::Reading;
 use jiff::Timestamp;
 use model::{Counter, Counters, PortNum, Rise};
 
-/// Errors are judged over this long, so that findings do not come and go with short sweeps.
-const RECENT: Duration = Duration::from_secs(600);
-/// Recent errors this close together share an entry, which bounds their number.
-const ONE_ENTRY: Duration = Duration::from_secs(60);
+use super::recent::{Entry, RECENT, Recent};
 
 #[derive(Debug, Clone, Default)]
 pub struct PortTotals {
@@ -38,30 +36,31 @@ pub struct PortTotals {
     /// Whether the last sweep got no reply for some of its counters.
     pub is_silent: bool,
     pub(crate) tracking: Option<Tracking>,
+    /// `None` for most ports, which have had no error for a day.
+    pub recent: Option<Box<Recent>>,
+}
+
+/// When a reading was made, by the calendar.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Sweep {
+    pub began: Timestamp,
+    /// When the last sweep of the process before this one began.
+    pub resumed_from: Option<Timestamp>,
 }
 
 /// What is known of the port since this process began. Times are by the source's clock.
 #[derive(Debug, Clone)]
 pub(crate) struct Tracking {
-    first_read: Duration,
     pub last_read: Duration,
     /// The counters that the last reading held.
     fresh: EnumSet<Counter>,
-    recent: Vec<Errors>,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Errors {
-    counter: Counter,
-    count: u64,
-    /// The readings between which the first of them happened.
-    after: Duration,
-    by: Duration,
 }
 
 impl PortTotals {
-    pub(crate) fn start_sweep(&mut self) {
+    pub(crate) fn start_sweep(&mut self, now: Timestamp) {
         (self.rise, self.is_read, self.is_silent) = (None, false, false);
+        self.recent.iter_mut().for_each(|recent| recent.advance(now));
+        self.recent.take_if(|recent| recent.entries.is_empty());
     }
 
     /// Adds a reading to the totals, and gives how far each error counter is known to have risen.
@@ -69,6 +68,7 @@ impl PortTotals {
     pub(crate) fn take(
         &mut self,
         reading: &Reading,
+        sweep: Sweep,
         has_changed: &mut bool,
     ) -> Vec<(Counter, u64)> {
         self.is_silent = reading.failure.is_some();
@@ -104,7 +104,25 @@ impl PortTotals {
         self.shown.update(&reading.counters);
         self.extended = (self.extended - read) | reading.extended;
         self.clearing -= read;
-        self.note_rise(&risen, &errors, read, at);
+        let after = self.read_at.or(sweep.resumed_from).unwrap_or(sweep.began);
+        let unwatched = sweep.began.duration_since(after);
+        // What rose while no daemon ran is not dated now, unless that was a short while.
+        let is_old = self.tracking.is_none() && unwatched > RECENT;
+        for &(counter, count) in &errors {
+            let time = if is_old { after } else { sweep.began };
+            self.remember(
+                Entry { counter: Some(counter), count, after, first_at: time, last_at: time },
+                sweep.began,
+            );
+        }
+        if self.tracking.is_none() && unwatched.is_positive() && !risen.known().is_empty() {
+            // Findings go on across a restart. Traffic does not: its rate over the gap is no one's.
+            let mut counts = risen.only(Counter::errors() | Counter::XmitWait);
+            errors.iter().filter(|_| is_old).for_each(|(counter, _)| counts.set(*counter, 0));
+            self.rise = Some(Rise { seconds: unwatched.as_secs_f64(), counts });
+        }
+        self.note_rise(&risen, read, at);
+        self.read_at = Some(sweep.began);
         errors
     }
 
@@ -123,26 +141,17 @@ impl PortTotals {
         [self.extended, self.clearing, self.shown.saturated(), self.totals.saturated()]
     }
 
-    fn note_rise(
-        &mut self,
-        risen: &Counters,
-        errors: &[(Counter, u64)],
-        fresh: EnumSet<Counter>,
-        at: Duration,
-    ) {
-        if let Some(tracking) = &mut self.tracking {
-            // The readings around a clear are a moment apart, and would make a poor rate.
-            if !self.is_read {
-                let seconds = at.saturating_sub(tracking.last_read).as_secs_f64();
-                self.rise = Some(Rise { seconds, counts: risen.only(tracking.fresh) });
-            }
-            tracking.remember_errors(errors, at);
-            (tracking.last_read, tracking.fresh) = (at, fresh);
-        } else {
-            self.tracking =
-                Some(Tracking { first_read: at, last_read: at, fresh, recent: Vec::new() });
+    fn note_rise(&mut self, risen: &Counters, fresh: EnumSet<Counter>, at: Duration) {
+        // The readings around a clear are a moment apart, and would make a poor rate.
+        if let Some(last) = self.tracking.as_ref().filter(|_| !self.is_read) {
+            let seconds = at.saturating_sub(last.last_read).as_secs_f64();
+            self.rise = Some(Rise { seconds, counts: risen.only(last.fresh) });
         }
-        self.is_read = true;
+        (self.tracking, self.is_read) = (Some(Tracking { last_read: at, fresh }), true);
+    }
+
+    pub(crate) fn remember(&mut self, entry: Entry, now: Timestamp) {
+        self.recent.get_or_insert_with(|| Box::new(Recent { now, entries: Vec::new() })).add(entry);
     }
 
     /// Adds to a reading what the port would have given for these counters, which have stood still.
@@ -152,21 +161,41 @@ impl PortTotals {
     }
 
     pub(crate) fn has_recent_errors(&self) -> bool {
-        self.tracking.as_ref().is_some_and(|tracking| !tracking.recent.is_empty())
+        self.recent.iter().flat_map(|recent| recent.lately()).any(|entry| entry.counter.is_some())
     }
 
     /// How far the error counters rose in the last ten minutes, or in the last sweep if longer.
+    /// A port that has gone keeps those that it had.
     pub fn recent_errors(&self) -> Option<Rise> {
-        let (tracking, rise) = self.tracking.as_ref().zip(self.rise.as_ref())?;
-        let mut counts =
-            Counters::from_iter((rise.counts.known() & Counter::errors()).iter().map(|c| (c, 0)));
-        let mut from = tracking.first_read.max(tracking.last_read.saturating_sub(RECENT));
-        for errors in &tracking.recent {
-            let count = counts.get(errors.counter).unwrap_or(0).saturating_add(errors.count);
-            set(&mut counts, errors.counter, count, self.shown.saturated());
-            from = from.min(errors.after);
+        let of_sweep =
+            self.rise.map(|rise| Rise { counts: rise.counts.only(Counter::errors()), ..rise });
+        let Some(recent) = self.recent.as_ref().filter(|_| self.has_recent_errors()) else {
+            return of_sweep;
+        };
+        let known =
+            of_sweep.map_or(self.shown.known() - self.shown.saturated(), |it| it.counts.known());
+        let mut counts = Counters::zeros(known & Counter::errors());
+        let mut from = self.since.max(recent.now.checked_sub(RECENT).unwrap_or(recent.now));
+        for (counter, entry) in recent.lately().filter_map(|entry| Some((entry.counter?, entry))) {
+            let count = counts.get(counter).unwrap_or(0).saturating_add(entry.count);
+            set(&mut counts, counter, count, self.shown.saturated());
+            from = from.min(entry.after);
         }
-        Some(Rise { seconds: (tracking.last_read - from).as_secs_f64().max(rise.seconds), counts })
+        let seconds = recent.now.duration_since(from).as_secs_f64();
+        Some(Rise { seconds: seconds.max(of_sweep.map_or(0.001, |rise| rise.seconds)), counts })
+    }
+
+    pub(crate) fn day(&self) -> Option<Day> {
+        let (recent, mut day) = (self.recent.as_ref()?, Day::default());
+        for entry in recent.of_day() {
+            match entry.counter {
+                Some(counter) => day.counts.add(counter, entry.count),
+                None => day.found_down[1] += entry.count,
+            }
+        }
+        day.found_down[0] =
+            recent.lately().filter(|it| it.counter.is_none()).map(|it| it.count).sum();
+        Some(day)
     }
 
     /// The counters past three quarters of their range, where OpenSM clears them too.
@@ -180,20 +209,7 @@ impl PortTotals {
 
     pub(crate) fn zero(&mut self, now: Timestamp) {
         self.totals = self.totals.iter().map(|(counter, _)| (counter, 0)).collect();
-        self.since = now;
-    }
-}
-
-impl Tracking {
-    fn remember_errors(&mut self, risen: &[(Counter, u64)], at: Duration) {
-        self.recent.retain(|errors| errors.by + RECENT > at);
-        for &(counter, count) in risen {
-            let is_open = |old: &&mut Errors| old.counter == counter && old.by + ONE_ENTRY > at;
-            match self.recent.iter_mut().rfind(is_open) {
-                Some(errors) => errors.count = errors.count.saturating_add(count),
-                None => self.recent.push(Errors { counter, count, after: self.last_read, by: at }),
-            }
-        }
+        (self.since, self.recent) = (now, None);
     }
 }
 
@@ -216,8 +232,9 @@ mod tests {
     fn read(port: &mut PortTotals, second: u64, values: &[(Counter, u64)]) {
         let mut reading = Reading { at: Some(Duration::from_secs(second)), ..Reading::default() };
         values.iter().for_each(|(counter, value)| reading.counters.set_basic(*counter, *value));
-        port.start_sweep();
-        port.take(&reading, &mut false);
+        let began = Timestamp::from_second(second as i64).unwrap();
+        port.start_sweep(began);
+        port.take(&reading, Sweep { began, resumed_from: None }, &mut false);
     }
 
     #[test]
@@ -238,7 +255,11 @@ mod tests {
         read(&mut port, 0, &[(XmitData, 100)]);
         let counters = Counters::from_iter([(XmitData, 1 << 40)]);
         let at = Some(Duration::from_secs(1));
-        port.take(&Reading { counters, extended: XmitData.into(), at, failure: None }, &mut false);
+        port.take(
+            &Reading { counters, extended: XmitData.into(), at, failure: None },
+            Sweep::default(),
+            &mut false,
+        );
         assert_eq!(port.totals.get(XmitData), Some(100));
     }
 
@@ -253,6 +274,9 @@ mod tests {
         assert_eq!(recent_at(5, 8), Some((1, 5.0)));
         assert_eq!(recent_at(300, 9), Some((2, 300.0)));
         assert_eq!(recent_at(610, 9), Some((1, 605.0)));
-        assert_eq!(recent_at(910, 9), Some((0, 600.0)));
+        assert_eq!(recent_at(910, 9), Some((0, 300.0)));
+        assert_eq!(port.day().unwrap().counts.get(LinkDowned), Some(2));
+        read(&mut port, 86_400 + 301, &[(LinkDowned, 9)]);
+        assert!(port.day().is_none());
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use mad::Transport;
-use mad::wire::{NodeInfo, PortInfo};
+use mad::wire::{NodeInfo, PortInfo, SmInfo};
 use model::fabric::{NodeId, Port, PortId, Silence};
 use model::{Lid, LinkSpeed, PortNum, PortState};
 use rustc_hash::FxHashMap;
@@ -57,6 +57,37 @@ impl<T: Transport + 'static> Wire<T> {
         let without_peer =
             exits().filter(|(_, p)| p.state > Some(PortState::Down) && p.peer.is_none());
         self.peers_differ(without_peer.map(|(id, _)| id).chain(bounced).filter(leads_on).collect())
+    }
+
+    /// Looks at the known managers, and at the port that this one names as its own. A new master
+    /// writes its LID there.
+    pub(super) fn managers_have_changed(&mut self) -> io::Result<bool> {
+        let fabric = self.fabric.clone();
+        let managers = fabric.walk.as_ref().map_or(&[][..], |walk| &walk.subnet_managers);
+        let local = fabric.origin.map(|id| PortId { port: self.owner(id), ..id });
+        let has_master = managers.iter().any(|sm| sm.is_master == Some(true));
+        let sm_lid =
+            local.and_then(|id| fabric[id].sm_lid).filter(|lid| lid.is_assigned() && !has_master);
+        let named = sm_lid.and_then(|lid| fabric.ports().find(|(_, port)| port.answers_to(lid)));
+        let ports = managers.iter().map(|sm| sm.port).chain(local).chain(named.map(|(id, _)| id));
+        let queries = BTreeSet::from_iter(ports).into_iter();
+        let queries =
+            queries.filter_map(|id| Some((id, PortInfo::get(self.subnet.route_to(id)?, id.port))));
+        let has_changed = self.client.ask(queries)?.into_iter().any(|answer| {
+            let (known, Ok(info)) = (&fabric[answer.about], answer.result) else { return false };
+            let is_sm = |mask: u32| mask & PortInfo::IS_SM != 0;
+            known.capability_mask.is_some_and(|mask| is_sm(mask) != is_sm(info.capabilities))
+                || (Some(answer.about) == local && known.sm_lid.is_some_and(|it| it != info.sm_lid))
+        });
+        if has_changed {
+            return Ok(true);
+        }
+        let queries = managers
+            .iter()
+            .filter_map(|sm| Some((sm, SmInfo::get(self.subnet.route_to(sm.port)?))));
+        Ok(self.client.ask(queries)?.into_iter().any(|answer| {
+            answer.about.is_master != answer.result.ok().map(|info| info.state == SmInfo::MASTER)
+        }))
     }
 
     /// The port whose capabilities say how this port's speeds are to be read.

@@ -18,7 +18,7 @@ use checks::FabricPort;
 use fabric::{CounterReader, Detail, Reading, Subnet, TraceError, Tracer};
 use itertools::Itertools;
 use mad::{Address, Client, Transport};
-use model::fabric::{Node, PathTrace, PortId};
+use model::fabric::{Node, PortId, Traces};
 use model::{Counter, Counters, Fabric, Lid, PortNum, PortState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,7 +27,7 @@ use changes::Identity;
 
 pub use stoppable::Stoppable;
 
-/// Some changes show in no cheap check: a new description, a subnet manager that has died.
+/// Some changes show in no cheap check: a new description, or a new standby subnet manager.
 const WALK_AT_LEAST_EVERY: Duration = Duration::from_secs(600);
 /// A node that stays silent is looked for this often, and not in every sweep.
 const RETRY_SILENT_EVERY: Duration = Duration::from_secs(60);
@@ -188,7 +188,11 @@ impl<T: Transport + 'static> Wire<T> {
         if !has_changed && !is_due {
             let fell = |t: &&Target| totals.errors.contains_key(&(t.key, Counter::LinkDowned));
             let bounced = Vec::from_iter(targets.iter().filter(fell).map(|target| target.id));
-            has_changed = self.rediscovering(cost, |wire| wire.links_have_changed(&bounced))?;
+            has_changed = self.rediscovering(cost, |wire| {
+                Ok::<_, io::Error>(
+                    wire.links_have_changed(&bounced)? || wire.managers_have_changed()?,
+                )
+            })?;
         }
         if has_changed {
             self.walk(totals, settings, cost)?;
@@ -262,13 +266,10 @@ impl<T: Transport + 'static> Source for Wire<T> {
         Some(self.client.redirections())
     }
 
-    fn trace(
-        &mut self,
-        fabric: &Fabric,
-        from: &str,
-        to: &str,
-    ) -> Option<Result<PathTrace, TraceError>> {
-        Some(self.tracer.trace(&mut self.client, fabric, from, to))
+    fn trace(&mut self, fabric: &Fabric, ends: [&str; 2]) -> Option<Result<Traces, TraceError>> {
+        Some(Traces::between(fabric, ends, |from, to| {
+            self.tracer.trace(&mut self.client, fabric, from, to)
+        }))
     }
 
     fn sees_subnet(&self) -> bool {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::{Result, ensure};
 use checks::compare::Profile;
 use itertools::Itertools;
+use model::fabric::short_host_name as short;
 use model::text::listed;
 use model::{Fabric, Snapshot, Text};
 
@@ -28,7 +29,7 @@ pub struct Hosts {
     pub silent: BTreeMap<Text, Text>,
     pub simulated: bool,
     /// The largest that was seen: every host may have saved the same one.
-    fabric: Option<Fabric>,
+    pub(super) fabric: Option<Fabric>,
 }
 
 impl Hosts {
@@ -40,7 +41,10 @@ impl Hosts {
     pub fn add(&mut self, snapshot: Snapshot, origin: &str, default_name: &str, group: Group) {
         for host in &snapshot.hosts {
             let name = host.name.as_deref().unwrap_or(default_name);
-            let profile = Profile::of(name.to_owned(), host);
+            let mut profile = Profile::of(name.to_owned(), host);
+            if group != Group::Good {
+                profile.judge(host);
+            }
             for name in [name].into_iter().chain(host.alike.iter().map(|name| &**name)) {
                 let mut profile = profile.clone();
                 profile.name = name.to_owned();
@@ -68,8 +72,8 @@ impl Hosts {
     /// Call it once, after the last host is added.
     pub fn completed(mut self) -> Self {
         self.attach_results();
-        if let Some(fabric) = self.fabric.take() {
-            checks::compare::place_in(&fabric, self.members.iter_mut().map(|m| &mut m.profile));
+        if let Some(fabric) = &self.fabric {
+            checks::compare::place_in(fabric, self.members.iter_mut().map(|m| &mut m.profile));
         }
         self.tell_namesakes_apart();
         self
@@ -128,10 +132,4 @@ impl Hosts {
             }
         }
     }
-}
-
-/// `node3` names `node3.cluster` too.
-fn short(name: &str) -> &str {
-    let is_address = name.parse::<std::net::IpAddr>().is_ok();
-    name.split('.').next().filter(|_| !is_address).unwrap_or(name)
 }

@@ -47,8 +47,12 @@ impl Compared {
             "no slow host was read; name them with --bad.{reasons}"
         );
         ensure!(!named.good || !rest.is_empty(), "no fast host was read.{reasons}");
-        let mut comparison =
-            if is_sorted { Comparison::of_groups(&rest, &bad) } else { Comparison::of_fleet(rest) };
+        let mut comparison = match is_sorted {
+            true => {
+                Comparison::of_groups(&rest, &bad).with_own_findings(&bad, hosts.fabric.as_ref())
+            }
+            false => Comparison::of_fleet(rest, hosts.fabric.as_ref()),
+        };
         comparison.judgement.not_checked.extend(silent);
         Ok(Self { comparison, simulated: hosts.simulated, silent_hosts: hosts.silent })
     }

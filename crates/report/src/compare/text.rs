@@ -2,6 +2,8 @@
 
 use checks::Severity;
 use checks::compare::Comparison;
+use itertools::Itertools;
+use model::fabric::short_host_name;
 use model::text::{count, grouped, listed};
 use render::{Page, Table, style};
 use schema::compare::{Difference, Verdict};
@@ -12,7 +14,22 @@ const MAX_FINDINGS: usize = 5;
 
 pub fn write(page: &mut Page, comparison: &Comparison, simulated: bool) {
     let Comparison { differences, judgement, .. } = comparison;
-    let is_alarm = judgement.findings.iter().any(|finding| finding.severity > Severity::Note);
+    let (own, shared) = judgement.findings.split_at(comparison.own_findings);
+    if !own.is_empty() {
+        let hosts =
+            own.iter().flat_map(|finding| finding.hosts()).map(|it| short_host_name(it)).unique();
+        let (faulty, slow) = (hosts.count(), comparison.bad_hosts.len());
+        page.styled(
+            style::WARNING,
+            &format!("Faults of their own: {faulty} of {}.", count(slow, "slow host")),
+        );
+        page.findings(&own[..own.len().min(MAX_ROWS)]);
+        if let hidden @ 1.. = own.len().saturating_sub(MAX_ROWS) {
+            page.paragraph(&format!("  and {} more, which --json lists", grouped(hidden as u64)));
+        }
+        page.gap();
+    }
+    let is_alarm = shared.iter().any(|finding| finding.severity > Severity::Note);
     page.styled(if is_alarm { style::WARNING } else { style::STRONG }, &verdict(comparison));
     page.simulated(simulated);
     if comparison.split.is_some() {
@@ -33,7 +50,7 @@ pub fn write(page: &mut Page, comparison: &Comparison, simulated: bool) {
     if let hidden @ 1.. = differences.len().saturating_sub(MAX_ROWS) {
         page.paragraph(&format!("  and {} more, which --json lists", grouped(hidden as u64)));
     }
-    page.findings(&judgement.findings[..judgement.findings.len().min(MAX_FINDINGS)]);
+    page.findings(&shared[..shared.len().min(MAX_FINDINGS)]);
     page.not_checked(&judgement.not_checked);
 }
 

@@ -48,6 +48,10 @@ pub struct LinkStatus {
     #[serde(flatten)]
     pub load: Load,
     pub finding_ids: Vec<Text>,
+    /// When it went down, if it is down. Its ends are then the last that it had.
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    pub lost_at: Option<Timestamp>,
 }
 
 /// A link's two ends taken together.

@@ -1,6 +1,7 @@
 //! `/nodes` and `/node`.
 
-use model::Lid;
+use jiff::Timestamp;
+use model::{Lid, Text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,12 @@ pub struct NodeHealth {
     pub name: NodeName,
     pub lid: Option<Lid>,
     pub health: Health,
+    #[serde(default)]
+    pub host: Option<Text>,
+    /// When it left the subnet, if it has.
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    pub lost_at: Option<Timestamp>,
 }
 
 /// `/node`.

@@ -54,6 +54,8 @@ pub struct FindingCounts {
     pub error: usize,
     pub warning: usize,
     pub note: usize,
+    #[serde(default)]
+    pub ignored: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

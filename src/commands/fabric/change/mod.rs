@@ -41,7 +41,7 @@ pub struct Options {
     wait: Duration,
     /// Keep the undo journal in this folder
     #[arg(long, value_name = "DIR", default_value = STATE)]
-    state: PathBuf,
+    pub state: PathBuf,
     #[command(flatten)]
     pub intent: Intent,
     /// Work on a simulated cluster with planted faults, which is forgotten at exit

@@ -6,10 +6,12 @@ mod pcie;
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use model::bandwidth::Range;
-use model::fabric::{Ending, Names, OneWay, PathTrace, Routing, Terminal};
+use model::fabric::{Ending, Names, OneWay, PathTrace, Routing, Terminal, Traces};
+use model::text::count;
 use model::{Fabric, Gap, Host};
-use schema::path::{Direction, Narrowest, PathEnd, Place};
+use schema::path::{Direction, Narrowest, PathEnd, Place, Rail};
 
 use super::Review;
 use crate::{Case, Expectations, Judgement, Wording};
@@ -18,80 +20,129 @@ pub(super) use endings::RULES;
 
 #[derive(Debug, Clone)]
 pub struct PathReport {
-    pub source: PathEnd,
-    pub destination: PathEnd,
-    pub routing: Routing,
-    /// From the source to the destination.
-    pub there: Direction,
-    /// `None` if the destination was not found.
-    pub back: Option<Direction>,
+    /// One, unless an end is a host of several adapters.
+    pub rails: Vec<Rail>,
+    pub is_by_rail: bool,
     pub judgement: Judgement,
 }
 
 impl PathReport {
-    /// Of `hosts`, those that hold an end of the trace add their PCIe paths; the first to match counts.
-    pub fn of(fabric: &Fabric, hosts: &[Host], trace: &PathTrace) -> Self {
+    /// Of `hosts`, those that hold an end of a trace add their PCIe paths; the first to match counts.
+    pub fn of(fabric: &Fabric, hosts: &[Host], traces: &Traces) -> Self {
         let wording = Wording::of(fabric);
-        let names = wording.names();
-        let dead = trace.directions().filter_map(|one_way| match one_way.ending {
-            Ending::Dead(port) => Some(port),
-            _ => None,
-        });
-        let crossed: HashSet<_> = trace.ports().chain(dead).collect();
-        let mut judgement = endings::judge(fabric, names, trace);
+        let dead =
+            traces.paths.iter().flat_map(PathTrace::directions).filter_map(|one_way| match one_way
+                .ending
+            {
+                Ending::Dead(port) => Some(port),
+                _ => None,
+            });
+        let crossed: HashSet<_> = traces.ports().chain(dead).collect();
+        let mut judgement = Judgement::default();
+        traces
+            .paths
+            .iter()
+            .for_each(|it| judgement.add(endings::judge(fabric, wording.names(), it)));
         let mut of_fabric = Review::new(fabric, &Expectations::default()).into_cases();
         of_fabric.findings.retain(|case| {
-            case.link(fabric).is_none_or(|link| link.ends().any(|end| crossed.contains(&end.id)))
+            case.is_among(fabric, |link| link.ends().any(|end| crossed.contains(&end.id)))
         });
         judgement.add(of_fabric);
 
-        let [source, destination] = [trace.source, trace.destination]
-            .map(|end| path_end(fabric, names, hosts, end, &mut judgement));
-        let there = direction(fabric, names, &trace.there, [&source, &destination]);
-        let back = (trace.back.as_ref())
-            .map(|one_way| direction(fabric, names, one_way, [&destination, &source]));
-        if there.hops.iter().chain(back.iter().flat_map(|b| &b.hops)).any(|hop| hop.rate.is_none())
-        {
+        let rails =
+            traces.paths.iter().map(|it| rail(fabric, wording.names(), hosts, it, &mut judgement));
+        let rails = rails.collect_vec();
+        let directions = rails.iter().flat_map(|rail| [&rail.there].into_iter().chain(&rail.back));
+        if directions.flat_map(|direction| &direction.hops).any(|hop| hop.rate.is_none()) {
             judgement.not_checked.push(Gap::new(
                 "The rate of some hops",
                 "it is not in the input, so the pair may reach less",
                 "Give the output of a newer ibnetdiscover, or read the live subnet.",
             ));
         }
-        let judgement = judgement.folded(&wording);
-        Self { source, destination, routing: trace.routing, there, back, judgement }
+        let gaps =
+            judgement.not_checked.into_iter().chain(traces.gaps.iter().cloned()).unique().collect();
+        let judgement = Judgement { not_checked: gaps, ..judgement }.folded(&wording);
+        Self { rails, is_by_rail: traces.is_by_rail, judgement }
+    }
+
+    /// The first of those that carry least.
+    pub fn slowest(&self) -> &Rail {
+        let slowest = self.rails.iter().min_by(|a, b| both_ways(a).total_cmp(&both_ways(b)));
+        slowest.expect("there is a trace")
     }
 
     pub fn json(&self, simulated: bool) -> schema::path::Report {
+        let Rail { source, destination, routing, there, back } = self.slowest().clone();
+        let rails = if self.is_by_rail { self.rails.clone() } else { Vec::new() };
+        let judgement = (&self.judgement).into();
         schema::path::Report {
             simulated,
-            source: self.source.clone(),
-            destination: self.destination.clone(),
-            routing: self.routing,
-            there: self.there.clone(),
-            back: self.back.clone(),
-            judgement: (&self.judgement).into(),
+            source,
+            destination,
+            routing,
+            there,
+            back,
+            rails,
+            judgement,
         }
     }
 
-    /// One sentence: the most that the pair can reach, and what sets it.
+    /// The most that the pair can reach, and what sets it.
     pub fn conclusion(&self) -> String {
-        let (from, to) = (&self.source.name, &self.destination.name);
-        let back = self.back.as_ref();
-        if !self.there.arrives {
-            return format!(
-                "The path from {from} does not reach {to}, as far as it can be followed."
-            );
-        } else if back.is_some_and(|back| !back.arrives) {
-            return format!("The path back from {to} does not reach {from}, and RDMA needs both.");
+        let (slowest, all) = (self.slowest(), count(self.rails.len(), "rail"));
+        if !self.is_by_rail {
+            conclusion(slowest)
+        } else if self.rails.iter().all(|rail| both_ways(rail) == both_ways(slowest)) {
+            format!("Each of {all} is as the first. {}", conclusion(slowest))
+        } else {
+            format!(
+                "The slowest of {all} is that of {}. {}",
+                slowest.source.name,
+                conclusion(slowest)
+            )
         }
-        let Some(there) = limit(&self.there) else { return "No hop's rate is known.".into() };
-        let differs = |back: &&Direction| back.ceiling_gbps != self.there.ceiling_gbps;
-        let guessed = if self.routing == Routing::Shortest { " on this shortest path" } else { "" };
-        match back.filter(differs).and_then(limit) {
-            Some(back) => format!("At most {there}; back, {back}."),
-            None => format!("At most {there}{guessed}."),
-        }
+    }
+}
+
+/// Less than nothing for a rail that does not arrive.
+fn both_ways(rail: &Rail) -> f64 {
+    let each =
+        [&rail.there].into_iter().chain(&rail.back).map(|direction| match direction.arrives {
+            true => direction.ceiling_gbps.map_or(f64::MAX, |ceiling| ceiling.0),
+            false => -1.0,
+        });
+    each.fold(f64::MAX, f64::min)
+}
+
+fn rail(
+    fabric: &Fabric,
+    names: &Names,
+    hosts: &[Host],
+    trace: &PathTrace,
+    judgement: &mut Judgement<Case>,
+) -> Rail {
+    let [source, destination] =
+        [trace.source, trace.destination].map(|end| path_end(fabric, names, hosts, end, judgement));
+    let there = direction(fabric, names, &trace.there, [&source, &destination]);
+    let back = trace.back.as_ref().map(|it| direction(fabric, names, it, [&destination, &source]));
+    Rail { source, destination, routing: trace.routing, there, back }
+}
+
+fn conclusion(rail: &Rail) -> String {
+    let (from, to) = (&rail.source.name, &rail.destination.name);
+    let back = rail.back.as_ref();
+    if !rail.there.arrives {
+        return format!("The path from {from} does not reach {to}, as far as it can be followed.");
+    } else if back.is_some_and(|back| !back.arrives) {
+        return format!("The path back from {to} does not reach {from}, and RDMA needs both.");
+    }
+    let Some(there) = limit(&rail.there) else { return "No hop's rate is known.".into() };
+    let differs = |back: &&Direction| back.ceiling_gbps != rail.there.ceiling_gbps;
+    let guessed = if rail.routing == Routing::Shortest { " on this shortest path" } else { "" };
+    match back.filter(differs).and_then(limit) {
+        Some(back) => format!("At most {there}; back, {back}."),
+        None => format!("At most {there}{guessed}."),
     }
 }
 

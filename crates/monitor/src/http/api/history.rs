@@ -1,12 +1,14 @@
 //! `/history` and `/events`, from the store.
 
-use checks::FabricPort;
 use checks::fabric::fabric_port;
-use schema::api::{EndHistory, Events, History};
+use jiff::Zoned;
+use model::fabric::SelectError;
+use model::time::parse_past;
+use schema::api::{EndHistory, History};
 use serde::Deserialize;
 
 use super::{Answer, Json, Refusal, limited, links};
-use crate::{About, Handle, View, link_id, ordered_ends};
+use crate::{About, EventFilter, EventKind, Handle, link_id, ordered_ends};
 
 const EVENTS_OF_A_LINK: usize = 100;
 
@@ -35,32 +37,43 @@ pub fn of_link(daemon: &Handle, query: links::One) -> Answer {
 pub struct EventQuery {
     node: Option<String>,
     port: Option<String>,
+    since: Option<String>,
+    until: Option<String>,
+    kind: Option<String>,
+    before: Option<u64>,
+    #[serde(default)]
+    fold: bool,
     limit: Option<usize>,
 }
 
 pub fn events(daemon: &Handle, query: EventQuery) -> Answer {
-    let (about, limit) = (about(&daemon.view(), &query)?, limited(query.limit, 100)?);
-    let events = daemon.events(about, limit)?;
-    Ok(Json::of(Events { events }))
-}
-
-/// A whole GUID is taken as it is, since its node may have left.
-fn about(view: &View, query: &EventQuery) -> Result<About, Refusal> {
-    let guid = |text: &str| text.parse().ok().filter(|_| text.len() >= 16);
-    let unknown = || Refusal::not_found("that node has no GUID");
-    match (&query.port, &query.node) {
-        (Some(wanted), _) => {
-            let written = wanted.rsplit_once(':').and_then(|(node, port)| {
-                Some(FabricPort { guid: guid(node)?, port: port.parse().ok()? })
-            });
-            let found =
-                || fabric_port(view.fabric().end(view.find_port(wanted)?)).ok_or_else(unknown);
-            written.map_or_else(found, Ok).map(About::Port)
+    let (view, now) = (daemon.view(), Zoned::now());
+    let time = |text: Option<String>| {
+        text.map(|text| parse_past(&text, &now))
+            .transpose()
+            .map_err(|it| Refusal::bad(it.to_string()))
+    };
+    let mut filter = EventFilter::new(limited(query.limit, 100)?);
+    (filter.since, filter.until) = (time(query.since)?, time(query.until)?);
+    (filter.before, filter.is_folded) = (query.before, query.fold);
+    let kinds = query.kind.iter().flat_map(|kinds| kinds.split(',')).map(EventKind::parse);
+    filter.kinds = kinds.collect::<Result<_, _>>().map_err(Refusal::bad)?;
+    // `port` may leave out the number of an adapter's only port.
+    let port = query.port.map(|wanted| {
+        match view.find_port(&wanted).map(|id| view.fabric().end(id).key()) {
+            Ok(Some(key)) => Ok(format!("{}:{}", key.guid, key.port)),
+            Err(
+                error @ (SelectError::Ambiguous { .. }
+                | SelectError::WhichPort { .. }
+                | SelectError::NoPort { .. }),
+            ) => Err(error),
+            _ => Ok(wanted),
         }
-        (None, Some(wanted)) => {
-            let found = || view.fabric()[view.find_node(wanted)?].guid.ok_or_else(unknown);
-            guid(wanted).map_or_else(found, Ok).map(About::Node)
-        }
-        (None, None) => Ok(About::Anything),
+    });
+    if let Some(wanted) = port.transpose()?.or(query.node) {
+        filter.add_node(&wanted, view.fabric())?;
     }
+    let found = daemon.search_events(&filter)?;
+    filter.check_found(&found.events)?;
+    Ok(Json::of(found))
 }

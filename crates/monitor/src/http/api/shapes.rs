@@ -15,6 +15,8 @@ pub fn node_health(view: &View, id: NodeId) -> NodeHealth {
     NodeHealth {
         name: NodeName { guid: node.guid, ..node.into() },
         lid: node.any_lid(),
+        host: node.host().map(Into::into),
+        lost_at: view.loss_of_node(id).map(|loss| loss.since),
         health: view.worst(ends_of(view.fabric(), id)).into(),
     }
 }
@@ -27,6 +29,7 @@ pub fn link_status(view: &View, link: &Link) -> LinkStatus {
         rate: link.rate(),
         rate_gbps: link.rate().map(LinkRate::data),
         load: view.load(link),
+        lost_at: view.loss_of_link(link).map(|loss| loss.since),
         finding_ids: findings.map(|place| view.findings()[place].id).unique().map_into().collect(),
     }
 }

@@ -13,7 +13,7 @@ pub async fn answer(State(daemon): State<Handle>) -> Json {
     let sweep_time = settings.perfmgr.sweep_time;
     let problem = status.problem(sweep_time);
     let found = |severity| view.findings().iter().filter(|it| it.severity == severity).count();
-    let (nodes, switches) = (topology.fabric.nodes.len(), topology.switches);
+    let (nodes, switches) = (topology.live.nodes.len(), topology.switches);
     Json::of(Status {
         version: env!("CARGO_PKG_VERSION").into(),
         healthy: problem.is_none(),
@@ -30,6 +30,7 @@ pub async fn answer(State(daemon): State<Handle>) -> Json {
             error: found(Severity::Error),
             warning: found(Severity::Warning),
             note: found(Severity::Note),
+            ignored: view.ignored().len(),
         },
         simulated: status.simulated,
         local: status.local,

@@ -1,13 +1,7 @@
 //! The metrics about findings and about the daemon itself.
 
-use checks::Severity;
-use itertools::Itertools;
-
 use super::Lines;
 use crate::{Status, View};
-
-/// Each is a series, and one cause can give a finding on every link.
-const MAX_LINK_FINDINGS: usize = 1000;
 
 pub fn write(lines: &mut Lines, status: &Status, view: &View) {
     lines.heading("ibscope_build_info", "The version, and how the daemon runs.");
@@ -21,7 +15,7 @@ pub fn write(lines: &mut Lines, status: &Status, view: &View) {
     ];
     lines.sample("ibscope_build_info", labels, 1);
     write_sweeps(lines, status, view);
-    write_findings(lines, view);
+    lines.findings(view.findings(), view.ignored().len(), view.fabric());
 }
 
 fn write_sweeps(lines: &mut Lines, status: &Status, view: &View) {
@@ -61,36 +55,5 @@ fn write_sweeps(lines: &mut Lines, status: &Status, view: &View) {
             "The ports that did not give it their counters.",
             sweep.silent_ports as f64,
         );
-    }
-}
-
-fn write_findings(lines: &mut Lines, view: &View) {
-    let findings = view.findings();
-    lines.heading("ibscope_findings", "Findings that stand, by severity.");
-    for severity in [Severity::Error, Severity::Warning, Severity::Note] {
-        let count = findings.iter().filter(|finding| finding.severity == severity).count();
-        lines.sample("ibscope_findings", &[("severity", &severity)], count);
-    }
-
-    let help = "A finding that stands, once for each of its links. Notes have no link.";
-    lines.heading("ibscope_finding", help);
-    let places = findings.iter().flat_map(|finding| {
-        let links = view.links_of(finding).filter(|_| finding.severity > Severity::Note);
-        let has_none = finding.ports.is_empty() || finding.severity == Severity::Note;
-        let links = links.map(Some).take(MAX_LINK_FINDINGS).chain(has_none.then_some(None));
-        links.map(move |link| (finding, link))
-    });
-    let places = places.unique_by(|(it, link)| (it.id, it.severity, link.map(|link| link.near.id)));
-    for (finding, link) in places {
-        let (id, severity) = (&finding.id, &finding.severity);
-        let Some((link, guid)) = link.and_then(|link| Some((link, link.near.guid()?))) else {
-            lines.sample("ibscope_finding", &[("id", id), ("severity", severity)], 1);
-            continue;
-        };
-        let name = link.ends().map(|end| view.fabric().port_name(end.id)).join(" <-> ");
-        let port = &link.near.id.port;
-        let labels: super::Labels =
-            &[("id", id), ("severity", severity), ("guid", &guid), ("port", port), ("link", &name)];
-        lines.sample("ibscope_finding", labels, 1);
     }
 }

@@ -9,30 +9,60 @@ mod names;
 mod ports;
 
 use std::convert::Infallible;
-use std::fmt::{self, Display, Write};
+use std::io::Write;
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::HeaderMap;
+use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, VARY};
 use axum::response::IntoResponse;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use futures_util::StreamExt;
+use itertools::Either;
 use model::Guid;
+use render::prometheus::{Labels, Lines};
 
 use crate::Handle;
 use ports::Family;
 
 const PIECE: usize = 64 << 10;
 
-pub async fn answer(State(daemon): State<Handle>) -> impl IntoResponse {
+pub async fn answer(State(daemon): State<Handle>, headers: HeaderMap) -> impl IntoResponse {
     let mut first = Lines::default();
     daemon::write(&mut first, &daemon.status(), &daemon.view());
     let scrape = Scrape { daemon, families: Family::all(), from: Guid(0), is_headed: false };
-    let pieces = futures_util::stream::iter(std::iter::once(first.0).chain(scrape));
-    let taking_turns = pieces.then(|piece| async {
+    let pieces = std::iter::once(first.0).chain(scrape).map(String::into_bytes);
+    let is_gzip = accepts_gzip(&headers);
+    let pieces = if is_gzip { Either::Left(gzipped(pieces)) } else { Either::Right(pieces) };
+    let taking_turns = futures_util::stream::iter(pieces).then(|piece| async {
         tokio::task::yield_now().await;
         Ok::<_, Infallible>(piece)
     });
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], Body::from_stream(taking_turns))
+    let kind =
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"), (VARY, "accept-encoding")];
+    (kind, is_gzip.then_some([(CONTENT_ENCODING, "gzip")]), Body::from_stream(taking_turns))
+}
+
+fn accepts_gzip(headers: &HeaderMap) -> bool {
+    let values = headers.get_all(ACCEPT_ENCODING).iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|value| value.split(',')).any(|coding| {
+        let (name, weight) = coding.split_once(';').unwrap_or((coding, ""));
+        let weight = weight.split_once('=').and_then(|(_, it)| it.trim().parse::<f32>().ok());
+        name.trim().eq_ignore_ascii_case("gzip") && weight != Some(0.0)
+    })
+}
+
+fn gzipped(mut pieces: impl Iterator<Item = Vec<u8>>) -> impl Iterator<Item = Vec<u8>> {
+    let mut encoder = Some(GzEncoder::new(Vec::new(), Compression::fast()));
+    std::iter::from_fn(move || match pieces.next() {
+        Some(piece) => {
+            let encoder = encoder.as_mut()?;
+            encoder.write_all(&piece).expect("a Vec takes any bytes");
+            Some(std::mem::take(encoder.get_mut()))
+        }
+        None => encoder.take()?.finish().ok(),
+    })
 }
 
 struct Scrape {
@@ -67,47 +97,5 @@ impl Iterator for Scrape {
             (self.from, self.is_headed) = (Guid(0), false);
         }
         (!lines.0.is_empty()).then_some(lines.0)
-    }
-}
-
-type Labels<'a> = &'a [(&'a str, &'a dyn Display)];
-
-#[derive(Default)]
-struct Lines(String);
-
-impl Lines {
-    fn heading(&mut self, name: &str, help: &str) {
-        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-        self.push(format_args!("# HELP {name} {help}\n# TYPE {name} {kind}\n"));
-    }
-
-    fn sample(&mut self, name: &str, labels: Labels, value: impl Display) {
-        self.0.push_str(name);
-        for (place, (label, text)) in labels.iter().enumerate() {
-            self.0.extend([if place == 0 { "{" } else { "," }, label, "=\""]);
-            write!(Escaped(&mut self.0), "{text}").expect("a String takes any text");
-            self.0.push('"');
-        }
-        self.push(format_args!("{} {value}\n", if labels.is_empty() { "" } else { "}" }));
-    }
-
-    fn push(&mut self, text: fmt::Arguments) {
-        self.0.write_fmt(text).expect("a String takes any text");
-    }
-}
-
-/// Keeps a label's value inside its quotes.
-struct Escaped<'a>(&'a mut String);
-
-impl Write for Escaped<'_> {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        for character in text.chars() {
-            match character {
-                '\n' => self.0.push_str("\\n"),
-                '"' | '\\' => self.0.extend(['\\', character]),
-                _ => self.0.push(character),
-            }
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The metrics about nodes and ports.
 
-use model::fabric::{End, Node, NodeId, NodeKind, PortId};
+use model::fabric::{End, Node, NodeId, NodeKind, Port, PortId};
 use model::{Counter, Gbps, Guid, LinkRate};
 
 use super::{Lines, names};
@@ -24,6 +24,7 @@ enum Series {
     LowerBound,
     Stuck,
     Silent,
+    State(fn(&Port) -> Option<u8>),
 }
 
 impl Family {
@@ -52,6 +53,14 @@ impl Family {
         add("total_is_lower_bound", "The counter has stuck before.", Series::LowerBound);
         add("saturated", "The counter is stuck at its maximum now.", Series::Stuck);
         add("silent", "The port did not give its counters in the last sweep.", Series::Silent);
+        let state = Series::State(|port| Some(port.state? as u8));
+        add("state", "1 Down, 2 Initialize, 3 Armed, 4 Active.", state);
+        let physical = Series::State(|port| Some(port.physical_state? as u8));
+        add(
+            "physical_state",
+            "2 Polling, 3 Disabled, 4 Training, 5 LinkUp, 6 LinkErrorRecovery.",
+            physical,
+        );
         all.reverse();
         all
     }
@@ -68,13 +77,21 @@ impl Family {
             return ends
                 .for_each(|end| self.write_uplink(lines, view, view.fabric().end(end), side));
         }
+        if let Series::State(of) = self.series
+            && view.settings.owns(node)
+        {
+            return self.write_states(lines, guid, node, of);
+        }
         let Some(node_totals) = view.watched(guid) else { return };
         let name = &self.name;
         match self.series {
             Series::Total(counter) => self.write_totals(lines, guid, node_totals, counter),
             Series::Info => {
                 let lid = node.any_lid().map_or(0, |lid| lid.0);
-                lines.sample(name, &[("guid", &guid), (side, &node.name()), ("lid", &lid)], 1);
+                let (own_name, host) = (node.name(), node.host().unwrap_or_default());
+                let labels: super::Labels =
+                    &[("guid", &guid), (side, &own_name), ("lid", &lid), ("host", &host)];
+                lines.sample(name, &labels[..if host.is_empty() { 3 } else { 4 }], 1);
             }
             Series::Rate(of) => self.write_rates(lines, guid, node, of),
             Series::LowerBound | Series::Stuck => {
@@ -96,7 +113,7 @@ impl Family {
                 (node_totals.ports.iter().filter(|port_totals| port_totals.is_silent))
                     .for_each(|it| lines.sample(name, &[("guid", &guid), ("port", &it.port)], 1))
             }
-            Series::Uplink => {}
+            Series::Uplink | Series::State(_) => {}
         }
     }
 
@@ -119,9 +136,25 @@ impl Family {
         }
     }
 
+    fn write_states(
+        &self,
+        lines: &mut Lines,
+        guid: Guid,
+        node: &Node,
+        of: fn(&Port) -> Option<u8>,
+    ) {
+        let host = node.host().unwrap_or_default();
+        for port in node.ports.iter().filter(|port| port.number.0 > 0) {
+            let labels: super::Labels = &[("guid", &guid), ("port", &port.number), ("host", &host)];
+            if let Some(state) = of(port) {
+                lines.sample(&self.name, &labels[..if host.is_empty() { 2 } else { 3 }], state);
+            }
+        }
+    }
+
     /// An adapter's rate has no `port` label, and is that of its first port with a link.
     fn write_rates(&self, lines: &mut Lines, guid: Guid, node: &Node, of: fn(LinkRate) -> Gbps) {
-        let rate = |port: &model::fabric::Port| Some(of(port.rate()?).bytes_per_second().round());
+        let rate = |port: &Port| Some(of(port.rate()?).bytes_per_second().round());
         let mut rates = node.ports.iter().filter_map(|port| Some((port.number, rate(port)?)));
         if node.is_switch() {
             for (port, rate) in rates {

@@ -1,16 +1,22 @@
 //! What happened to links and nodes, and when.
 
+mod filter;
+mod incidents;
+
 use std::collections::BTreeMap;
 
 use checks::FabricPort;
 use jiff::Timestamp;
 use model::fabric::{Change, Names, NodeId, PortId};
 use model::text::count;
-use model::{Counter, Fabric};
+use model::{Counter, Fabric, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 use schema::api::{Event, EventKind};
 
 use crate::view::Topology;
+
+pub use filter::EventFilter;
+pub(crate) use incidents::{Incident, fold};
 
 /// Makes events about one topology.
 pub(crate) struct EventBuilder<'a> {
@@ -25,18 +31,18 @@ impl<'a> EventBuilder<'a> {
     }
 
     pub fn general(&self, kind: EventKind, subject: String, summary: String) -> Event {
-        let (guid, port, peer_guid, peer_port) = Default::default();
-        Event { at: self.at, kind, subject, summary, guid, port, peer_guid, peer_port }
+        Event::new(self.at, kind, subject, summary)
     }
 
-    fn node(&self, kind: EventKind, id: NodeId, summary: impl Into<String>) -> Event {
+    pub fn node(&self, kind: EventKind, id: NodeId, summary: impl Into<String>) -> Event {
         let event = self.general(kind, self.names.node(id), summary.into());
-        Event { guid: self.fabric[id].guid, ..event }
+        Event { guid: self.fabric[id].guid, host: self.fabric[id].host().map(Text::from), ..event }
     }
 
     pub fn link(&self, kind: EventKind, id: PortId, summary: impl Into<String>) -> Event {
         let link = self.fabric.link(id);
         Event {
+            host: link.near.node.host().map(Text::from),
             guid: link.near.guid(),
             port: Some(link.near.id.port),
             peer_guid: link.far.and_then(|far| far.guid()),
@@ -97,7 +103,7 @@ pub(crate) fn of_bounces(
             && !came_up.contains(&(Some(port.guid), Some(port.port)))
             && let Some(link) = topology.link(*port).filter(|link| link.rate().is_some())
         {
-            let most = drops.entry(crate::view::first_end(&link).id).or_insert(0);
+            let most = drops.entry(link.first_end().id).or_insert(0);
             *most = (*count).max(*most);
         }
     }

@@ -1,21 +1,22 @@
 //! One sweep: read, save and judge, clear. What it gives is on the disk before anybody sees it.
 
+mod following;
+
 use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
-use checks::{Judgement, Severity};
+use checks::fabric::lost_share;
 use jiff::Timestamp;
-use model::Fabric;
 use tracing::{info, warn};
 
-use crate::findings::{Faults, Judge};
+use crate::findings::{Judge, Memory, Sweep};
 use crate::store::{Unsaved, lock};
 use crate::view::{Topology, Verdict};
 use crate::{
-    Cost, Event, FabricTotals, LastSweep, Settings, Source, Status, Store, StoreError, SweepError,
-    View, events, log,
+    Cost, FabricTotals, LastSweep, Settings, Source, Status, Store, StoreError, SweepError, View,
+    events, log,
 };
 
 /// Few enough to keep the time from a port's reading to its clear short.
@@ -36,14 +37,14 @@ pub struct Monitor<S> {
     /// Until the first sweep, the one that was stored.
     topology: Arc<Topology>,
     judge: Judge,
-    faults: Faults,
+    memory: Memory,
     verdict: Arc<Verdict>,
 }
 
 impl<S: Source> Monitor<S> {
     /// Carries on from what the store holds.
     pub fn new(source: S, settings: Settings, store: Store) -> Result<Self, StoreError> {
-        let (totals, fabric) = store.load()?;
+        let (totals, topology, memory) = store.load()?;
         let (local, persistent) = (!source.sees_subnet(), store.is_persistent());
         let rebuilt = store.rebuilt.clone();
         Ok(Self {
@@ -53,9 +54,9 @@ impl<S: Source> Monitor<S> {
             totals,
             store: Arc::new(Mutex::new(store)),
             unsaved: Unsaved::default(),
-            topology: Arc::new(Topology::new(Arc::new(fabric), 0)),
+            topology: Arc::new(topology),
             judge: Judge::default(),
-            faults: Faults::default(),
+            memory,
             verdict: Arc::default(),
         })
     }
@@ -91,6 +92,9 @@ impl<S: Source> Monitor<S> {
         let (started, mut cost) = (Instant::now(), Cost::default());
         self.totals.start_sweep(now, self.source.clock());
         let result = self.read_and_judge(now, &mut cost);
+        if let Err(error @ SweepError::CutOff) = &result {
+            self.note_cut_off(error, now);
+        }
         self.status.add_cost(&cost);
         self.status.sweep_error = result.as_ref().err().map(ToString::to_string);
         let [read_seconds, save_seconds] =
@@ -122,8 +126,6 @@ impl<S: Source> Monitor<S> {
         let before = self.topology.clone();
         let mut events = self.follow(fabric?, now);
         events.extend(events::of_bounces(&self.totals.errors, &self.topology, &events, now));
-        log::events(&events);
-        self.unsaved.add_events(events);
         if self.settings.perfmgr.rm_nodes {
             self.totals.forget_long_gone();
         }
@@ -133,20 +135,25 @@ impl<S: Source> Monitor<S> {
         self.queue_errors();
         self.unsaved.sample = true;
 
-        let sees_subnet = self.source.sees_subnet();
-        let Self { judge, topology, totals, settings, store, unsaved, .. } = self;
-        let (judgement, (saved, save_seconds)) = thread::scope(|scope| {
-            let save = || lock(store).save(totals, &topology.fabric, unsaved);
+        let host = self.source.take_host();
+        let Self { judge, memory, topology, totals, settings, store, unsaved, .. } = self;
+        let ((judgement, ignored), (saved, save_seconds)) = thread::scope(|scope| {
+            let save = || lock(store).save(totals, topology, unsaved);
             let saving = scope.spawn(move || timed(save));
-            let judgement = judge.judge(topology, totals, settings, sees_subnet);
-            (judgement, saving.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            let judged = judge.judge(Sweep { topology, totals, settings }, host, memory);
+            (judged, saving.join().unwrap_or_else(|panic| resume_unwind(panic)))
         });
         let is_saved = self.note_save(saved).is_ok();
-        let has_events = self.announce(judgement, &before, now);
+        // A new topology is saved with its events, so that a crash cannot lose those.
+        self.unsaved.topology |= !Arc::ptr_eq(&before, &self.topology);
+        self.announce((judgement, ignored), events, &before, now);
+        self.status.cut_off = lost_share(&self.topology.known).map(|[lost, all]| {
+            format!("{lost} of the subnet's {all} nodes are lost or out of sight")
+        });
         if self.settings.clear && is_saved {
             self.clear_nearly_full(cost)?;
         }
-        if has_events || cost.cleared_ports > 0 {
+        if self.unsaved.has_news() || cost.cleared_ports > 0 {
             // The status tells of a failure, and the next sweep tries again.
             let _ = self.save();
         }
@@ -170,40 +177,6 @@ impl<S: Source> Monitor<S> {
         Ok(())
     }
 
-    /// Takes the fabric as it now is, and gives what changed in this shard.
-    fn follow(&mut self, fabric: Arc<Fabric>, now: Timestamp) -> Vec<Event> {
-        let old = self.topology.clone();
-        if Arc::ptr_eq(&fabric, &old.fabric) {
-            return Vec::new();
-        }
-        let mut events = Vec::new();
-        if !old.fabric.nodes.is_empty() {
-            events = events::of_changes(&old.fabric, &fabric, now);
-        }
-        let is_ours = |guid: Option<_>| guid.is_some_and(|guid| self.settings.shard.holds(guid));
-        events.retain(|event| is_ours(event.guid) || is_ours(event.peer_guid));
-        self.unsaved.topology = true;
-        self.topology = Arc::new(Topology::new(fabric, old.version + 1));
-        events
-    }
-
-    /// Logs the findings that started or ended, and gives whether any of them is to be saved.
-    fn announce(&mut self, judgement: Judgement, before: &Topology, now: Timestamp) -> bool {
-        let mut changes = Vec::new();
-        let changed = |severity, event| changes.push((severity, event));
-        let since = self.faults.follow(&judgement.findings, [before, &self.topology], now, changed);
-        self.verdict = Arc::new(Verdict::new(judgement, since));
-
-        // Notes come and go by the thousand on a busy fabric, and must not crowd out the rest.
-        let (notes, alarms): (Vec<_>, Vec<_>) =
-            changes.into_iter().partition(|(severity, _)| *severity == Severity::Note);
-        log::findings(&alarms);
-        log::findings(&notes);
-        let has_events = !alarms.is_empty();
-        self.unsaved.add_events(alarms.into_iter().map(|(_, event)| event));
-        has_events
-    }
-
     fn queue_errors(&mut self) {
         if self.settings.perfmgr.log_errors {
             log::errors(&self.totals);
@@ -213,8 +186,13 @@ impl<S: Source> Monitor<S> {
 
     pub(crate) fn save(&mut self) -> Result<(), NotSaved> {
         self.queue_errors();
-        let result = lock(&self.store).save(&self.totals, &self.topology.fabric, &self.unsaved);
+        let result = lock(&self.store).save(&self.totals, &self.topology, &self.unsaved);
         self.note_save(result)
+    }
+
+    pub(crate) fn save_before_stopping(&mut self) -> Result<(), NotSaved> {
+        self.unsaved.set_memory(&self.memory);
+        self.save()
     }
 
     /// Does between sweeps what no reader need wait for.
@@ -238,7 +216,7 @@ impl<S: Source> Monitor<S> {
         }
         if result.is_ok() {
             self.totals.unsaved.clear();
-            self.unsaved = Unsaved::default();
+            self.unsaved.clear();
         }
         self.status.rebuilt.clone_from(&lock(&self.store).rebuilt);
         self.status.save_error = result.as_ref().err().map(ToString::to_string);
