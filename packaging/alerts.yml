@@ -3,23 +3,34 @@ groups:
   - name: ibscope-fabric
     rules:
       # Both shards of a link report it, hence the max. `ibscope explain ID` gives a finding's fix.
+      # A host has one alert, however many of its rails have findings.
       - alert: InfinibandError
-        expr: max by (id, guid, port, link) (ibscope_finding{severity="error"})
+        expr: >-
+          max by (id, guid, port, link, subject) (ibscope_finding{severity="error", host=""})
+          or max by (host) (ibscope_finding{severity="error", host!=""})
         for: 5m
         labels:
           severity: critical
         annotations:
-          summary: '{{ $labels.id }} on {{ or $labels.link "the subnet" }}'
-          description: Traffic cannot flow, or is being lost. Run `ibscope explain {{ $labels.id }}`.
+          summary: &summary >-
+            {{ if $labels.host }}{{ $labels.host }}:
+            {{- range printf "ibscope_finding{host=%q}" $labels.host | query | sortByLabel "link" }}
+            {{ .Labels.id }}{{ with or .Labels.link .Labels.subject }} on {{ . }}{{ end }};
+            {{- end }}{{ else }}{{ $labels.id }} on {{ or $labels.link $labels.subject "the subnet" }}{{ end }}
+          description: Traffic cannot flow, or is being lost. Run `ibscope explain {{ or $labels.id "ID" }}`.
 
       - alert: InfinibandWarning
-        expr: max by (id, guid, port, link) (ibscope_finding{severity="warning", id!="link.congested"})
+        expr: >-
+          max by (id, guid, port, link, subject)
+            (ibscope_finding{severity="warning", id!="link.congested", host=""})
+          or (max by (host) (ibscope_finding{severity="warning", id!="link.congested", host!=""})
+            unless on (host) ALERTS{alertname="InfinibandError", alertstate="firing"})
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: '{{ $labels.id }} on {{ or $labels.link "the subnet" }}'
-          description: This costs bandwidth or reliability. Run `ibscope explain {{ $labels.id }}`.
+          summary: *summary
+          description: This costs bandwidth or reliability. Run `ibscope explain {{ or $labels.id "ID" }}`.
 
       # Congestion comes and goes with jobs, and spreads from one cause to many links.
       - alert: InfinibandCongested
@@ -51,7 +62,7 @@ groups:
           summary: ibscope on {{ $labels.instance }} does not answer
 
       - alert: IbscopeNotSweeping
-        expr: ibscope_healthy == 0
+        expr: ibscope_healthy == 0 unless on (instance) ibscope_finding{id="fabric.cut-off"}
         for: 10m
         labels:
           severity: warning

@@ -87,7 +87,7 @@ fn test_results_make_the_groups_even_from_files_of_their_own() {
     assert_eq!(parameters(&ran), ["host.bios"]);
     assert_eq!(ran.json()["split"]["slow_up_to_gbps"], json!(Gbps(123.0)));
     assert_eq!(ran.json()["not_checked"][0]["what"], "node30");
-    assert!(ran.findings("compare.slower")[0]["subject"].as_str().unwrap().ends_with("node05"));
+    assert_eq!(ran.findings("compare.slower")[0]["subject"], "node[01-05]");
 }
 
 #[test]

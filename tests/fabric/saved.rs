@@ -12,8 +12,6 @@ fn links(capture: &str) -> Result<Ran, lab::Missing> {
 #[test]
 fn healthy_real_fabrics_give_no_finding() {
     for capture in [
-        "ibnetdiscover/dgx-ndr-2025.topo",
-        "ibnetdiscover/colorado-qdr-2014.topo",
         "ibnetdiscover/sx6036-2014.topo",
         "ibnetdiscover/ibm-sdr-2009.topo",
         "ibnetdiscover/ports-edr.txt",
@@ -21,6 +19,18 @@ fn healthy_real_fabrics_give_no_finding() {
     ] {
         assert_eq!(need!(links(capture)).success().json()["findings"], json!([]), "{capture}");
     }
+}
+
+#[test]
+fn one_real_rack_lacks_a_rail_and_a_leaf_that_lacks_one_uplink_is_only_noted() {
+    let ran = need!(links("ibnetdiscover/dgx-ndr-2025.topo")).exits(1);
+    assert_eq!(ran.alarms(), ["fabric.uneven"]);
+    let hosts = ran.findings("fabric.uneven")[0]["hosts"].as_array().unwrap().clone();
+    assert!(hosts.len() == 10 && hosts.iter().all(|it| it.as_str().unwrap().starts_with("a05-")));
+
+    let findings =
+        need!(links("ibnetdiscover/colorado-qdr-2014.topo")).success().json()["findings"].take();
+    assert!(findings.as_array().unwrap().iter().all(|finding| finding["id"] == "fabric.uneven"));
 }
 
 #[test]

@@ -29,6 +29,8 @@ const SAMPLES: &[(&str, &str)] = &[
     ("pcie", "pcie --demo"),
     ("port-show", "port leaf2:5 --demo"),
     ("qp", "qp --demo --by irq"),
+    ("error", "check no-such-file"),
+    ("events", "/events?fold=true"),
     ("api-error", "/node?node=nobody"),
     ("api-events", "/events"),
     ("api-findings", "/findings"),

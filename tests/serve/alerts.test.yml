@@ -40,6 +40,22 @@ tests:
               summary: fabric.no-subnet-manager on the subnet
               description: Traffic cannot flow, or is being lost. Run `ibscope explain fabric.no-subnet-manager`.
 
+  - name: a host is one alert, which names its findings
+    interval: 1m
+    input_series:
+      - { series: 'ibscope_finding{id="link.lost", severity="warning", link="n1 mlx5_0:1 <-> a:1", host="n1"}', values: 1x10 }
+      - { series: 'ibscope_finding{id="link.flapping", severity="warning", link="n1 mlx5_1:1 <-> b:1", host="n1"}', values: 1x10 }
+      - { series: 'ibscope_finding{id="link.lost", severity="warning", link="n2 mlx5_0:1 <-> a:2", host="n2"}', values: 1x10 }
+      - { series: 'ibscope_finding{id="link.not-active", severity="error", link="n2 mlx5_1:1 <-> b:2", host="n2"}', values: 1x10 }
+    alert_rule_test:
+      - alertname: InfinibandWarning
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, host: n1 }
+            exp_annotations:
+              summary: "n1: link.lost on n1 mlx5_0:1 <-> a:1; link.flapping on n1 mlx5_1:1 <-> b:1;"
+              description: This costs bandwidth or reliability. Run `ibscope explain ID`.
+
   - name: lasting trouble raises each of the others once
     interval: 1m
     input_series:

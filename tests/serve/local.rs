@@ -81,3 +81,27 @@ fn a_description_stays_text_in_labels_logs_and_dumps() {
     assert!(metrics.contains("hca=\"=a\\\"} 1\u{fffd}forged_total 1\\\\\u{fffd}\u{fffd}[2J\""));
     Ran::with_input(need!(lab::tool("promtool")).args(["check", "metrics"]), metrics).success();
 }
+
+#[test]
+fn all_the_host_s_rules_run() {
+    let (served, root) = host("node7 mlx5_0");
+    write(root.path(), "ports/1/hw_counters/packet_seq_err", "5");
+    served.sweep();
+    write(root.path(), "ports/1/hw_counters/packet_seq_err", "500");
+    write(root.path(), "ports/1/rate", "50 Gb/sec (2X EDR)");
+    for (file, content) in [
+        ("class", "0x020700"),
+        ("vendor", "0x15b3"),
+        ("device", "0x1017"),
+        ("max_link_speed", "8.0 GT/s PCIe"),
+        ("max_link_width", "16"),
+        ("current_link_speed", "8.0 GT/s PCIe"),
+        ("current_link_width", "4"),
+    ] {
+        write(root.path(), &format!("../../../bus/pci/devices/0000:3b:00.0/{file}"), content);
+    }
+    (0..2).for_each(|_| served.sweep());
+    let causes = served.causes();
+    assert!(causes[0].starts_with("pcie.width-reduced "), "{causes:?}");
+    assert_eq!(causes[1..], ["port.errors mlx5_0 port 1", "port.rate-reduced mlx5_0 port 1"]);
+}

@@ -5,6 +5,7 @@ mod console;
 mod http;
 mod lifecycle;
 mod local;
+mod losses;
 mod prometheus;
 mod state;
 mod totals;
@@ -37,6 +38,13 @@ fn console(state: &Path, words: &str) -> Command {
 fn small_fabric() -> Result<Ibsim, lab::Missing> {
     let sim = Ibsim::start(&lab::ibsim::fat_tree(2, 4, "4xEDR"))?;
     sim.route();
+    Ok(sim)
+}
+
+/// Six hosts with this many rails, and OpenSM running on the first.
+fn managed_rack(rails: u8) -> Result<Ibsim, lab::Missing> {
+    let mut sim = Ibsim::start(&lab::rack::Rack::new(6, rails).topology())?;
+    sim.manage();
     Ok(sim)
 }
 
@@ -90,6 +98,10 @@ impl Served {
 
     fn total(&self, port: &str, counter: &str) -> u64 {
         self.end(port)["counters"]["totals"][counter].as_u64().unwrap()
+    }
+
+    fn causes(&self) -> Vec<String> {
+        lab::causes(&self.daemon.json("findings"))
     }
 
     fn finding_ids(&self) -> Vec<String> {

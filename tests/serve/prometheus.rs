@@ -2,14 +2,17 @@
 
 use std::fs;
 use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use itertools::Itertools;
 use lab::daemon::Daemon;
+use lab::rack::Rack;
 use lab::{Missing, Ran, need, project, tool};
+use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Served, items, small_fabric};
+use crate::{IBSCOPE, Served, items, managed_rack, small_fabric};
 
 struct Prometheus {
     server: Child,
@@ -23,7 +26,11 @@ impl Prometheus {
         let folder = tempfile::tempdir().unwrap();
         let addresses = targets.iter().map(|daemon| &daemon.address).join(", ");
         let job = format!("{{job_name: ibscope, static_configs: [{{targets: [{addresses}]}}]}}");
-        let config = format!("global: {{scrape_interval: 1s}}\nscrape_configs: [{job}]\n");
+        let global = "global: {scrape_interval: 200ms, evaluation_interval: 200ms}";
+        let config = format!("{global}\nrule_files: [alerts.yml]\nscrape_configs: [{job}]\n");
+        // The shipped rules, with a second for each minute.
+        let rules = fs::read_to_string(project("packaging/alerts.yml")).unwrap();
+        fs::write(folder.path().join("alerts.yml"), rules.replace("for: 5m", "for: 5s")).unwrap();
         fs::write(folder.path().join("prometheus.yml"), config).unwrap();
         let log = folder.path().join("log");
         let mut command = tool("prometheus")?;
@@ -46,6 +53,18 @@ impl Prometheus {
             lab::daemon::get(&self.address, &format!("/api/v1/query?query={encoded}")).unwrap();
         assert_eq!(status, 200, "{expression}: {body}");
         items(&serde_json::from_str::<Value>(&body).unwrap()["data"]["result"]).to_vec()
+    }
+
+    /// What each alert that has fired so far is about.
+    fn fired(&self) -> Vec<String> {
+        let alerts = self.query(r#"count_over_time(ALERTS{alertstate="firing"}[1h])"#);
+        let about = |alert: &Value| {
+            ["id", "link", "subject", "host"]
+                .iter()
+                .filter_map(|it| alert["metric"][it].as_str())
+                .join(" ")
+        };
+        alerts.iter().map(about).sorted().collect()
     }
 }
 
@@ -82,6 +101,46 @@ fn two_shards_hold_every_port_exactly_once() {
         let metrics = shard.daemon.get("/metrics").1;
         Ran::with_input(need!(tool("promtool")).args(["check", "metrics"]), metrics).success();
     }
+}
+
+#[test]
+fn each_outage_fires_one_alert() {
+    let mut sim = need!(managed_rack(8));
+    let served = Served::by(sim.daemon(IBSCOPE), "--sweep-time 0.3");
+    let prometheus = need!(Prometheus::scraping(&[&served.daemon]));
+    let plug =
+        |verb: &str, node: &str, port: &str| sim.say(&format!("{verb} {}{port}", Rack::id(node)));
+    let pause = |seconds| std::thread::sleep(Duration::from_secs_f64(seconds));
+    let mut expected = Vec::new();
+    let mut expect = |alert: &'static str| {
+        expected.push(alert);
+        served.daemon.wait_for(alert, || prometheus.fired().contains(&alert.into()));
+        assert_eq!(prometheus.fired(), expected.iter().copied().sorted().collect_vec());
+    };
+
+    // No spell down is as long as an alert is pending.
+    for _ in 0..3 {
+        plug("Unlink", "leaf2", "[25]");
+        pause(3.0);
+        plug("ReLink", "leaf2", "[25]");
+        pause(0.7);
+    }
+    expect("link.flapping leaf2:25 <-> spine1:5");
+
+    // Its rails come back one by one, slowly enough for an alert.
+    let rails = (1..=8).map(|rail| format!("leaf{rail}")).collect_vec();
+    rails.iter().for_each(|leaf| plug("Unlink", leaf, "[3]"));
+    pause(1.0);
+    for leaf in &rails {
+        plug("ReLink", leaf, "[3]");
+        pause(1.0);
+    }
+    expect("gpu03");
+
+    plug("Unlink", "leaf5", "");
+    expect("node.lost leaf5");
+    sim.signal_manager(Signal::KILL);
+    expect("fabric.no-subnet-manager");
 }
 
 #[test]

@@ -47,8 +47,9 @@ impl Tree {
 
     /// No reader sees half of it.
     fn replace(&self, file: &str, content: &str) {
-        std::fs::write(self.at("draft"), content).unwrap();
-        std::fs::rename(self.at("draft"), self.at(file)).unwrap();
+        let draft = tempfile::NamedTempFile::new_in(self.0.path()).unwrap();
+        std::fs::write(&draft, content).unwrap();
+        draft.persist(self.at(file)).unwrap();
     }
 }
 

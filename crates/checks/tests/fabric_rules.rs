@@ -226,7 +226,7 @@ fn ports_that_carry_nothing() {
 #[test]
 fn a_missing_subnet_manager_is_one_finding() {
     let gone = || Subnet::healthy().walk(|walk| walk.subnet_managers[0].is_master = Some(false));
-    assert_eq!(gone().verdict(), "warning fabric.no-subnet-manager the subnet");
+    assert_eq!(gone().verdict(), "error fabric.no-subnet-manager the subnet");
     let never = gone().links(1..=HOSTS, |port| port.state = Some(PortState::Initialize));
     assert_eq!(never.verdict(), "error fabric.no-subnet-manager the subnet");
 
@@ -339,4 +339,25 @@ fn a_snapshot_is_held_to_the_expected_link_policy() {
     assert!(ids(LinkPolicy::default()).is_empty());
     let fdr = LinkPolicy { speed_ext: Force::speed_ext(1).unwrap(), ..LinkPolicy::default() };
     assert_eq!(ids(fdr), ["link.speed-unenabled"]);
+}
+
+#[test]
+fn drops_are_a_warning_where_they_stand_out_or_have_filled_the_counter() {
+    let warned = |usual: u64, odd: u64| {
+        let drops = |count| {
+            let mut counters = Counters::default();
+            counters.set_basic(LinkDowned, count);
+            move |port: &mut Port| port.counters = Some(Box::new(counters.into()))
+        };
+        let subnet = Subnet::healthy().links(1..=HOSTS, drops(usual)).port(leaf(7), drops(odd));
+        let findings = judge(&subnet.0).findings.into_iter();
+        findings
+            .filter(|it| it.severity > Severity::Note)
+            .map(|it| format!("{} {}", it.id, it.subject))
+            .join("; ")
+    };
+    assert_eq!(warned(2, 60), "link.flapping h7:1 <-> leaf:7");
+    assert_eq!(warned(2, 255), "link.flapping h7:1 <-> leaf:7");
+    assert_eq!(warned(40, 255), "link.errors h7:1 <-> leaf:7");
+    assert_eq!([warned(0, 12), warned(40, 60)], ["", ""]);
 }

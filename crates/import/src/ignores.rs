@@ -50,7 +50,7 @@ pub fn read(
         if ignore.until.is_none() && fields.trim_start().to_lowercase().starts_with("until") {
             return Err(not_a_date(fields.trim()).to_string());
         }
-        let reason = words.trim_matches([' ', '\t', ',', ';', '"']);
+        let reason = words.trim_matches([' ', '\t', ',', ';', '"', '\'']);
         ignore.reason = (!reason.is_empty()).then(|| reason.into());
         all.push(ignore);
         Ok(())

@@ -70,9 +70,9 @@ fn every_key_has_opensm_s_meaning() {
             xmit_wait_threshold: 1000,
             dump_file: "/var/log/counters".into(),
         },
-        not_followed: vec!["max_wire_smps2".into()],
     };
     assert_eq!(opensm_conf::read(CONF.as_bytes()).as_ref(), Ok(&expected));
+    assert_eq!(Vec::from_iter(opensm_conf::other_keys(CONF.as_bytes())), ["max_wire_smps2"]);
     assert_eq!(expected.links.allowed().speeds, Sdr | Ddr | Xdr);
     for (form, pasted) in lab::mangle::as_pasted(CONF) {
         assert_eq!(opensm_conf::read(pasted.as_bytes()).as_ref(), Ok(&expected), "{form}");

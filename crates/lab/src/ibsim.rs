@@ -12,6 +12,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 pub use fat_tree::fat_tree;
@@ -62,11 +63,21 @@ impl Ibsim {
 
     /// Keeps OpenSM running as the master subnet manager.
     pub fn manage(&mut self) {
+        let _ = fs::remove_file(self.folder().join("manager.log"));
         let mut opensm = tool("opensm").unwrap();
         opensm.args(["-F", "opensm.conf", "-f", "manager.log", "-d2"]).stdout(Stdio::null());
         let opensm = inside(self.folder(), &mut opensm).env("LD_PRELOAD", &self.preload);
         self.manager = Some(opensm.spawn().unwrap());
         self.wait_for("manager.log", "SUBNET UP");
+    }
+
+    /// Sends a signal to the OpenSM that [`Ibsim::manage`] started.
+    pub fn signal_manager(&mut self, signal: Signal) {
+        let manager = self.manager.as_mut().unwrap();
+        kill_process(Pid::from_child(manager), signal).unwrap();
+        if signal == Signal::KILL {
+            manager.wait().unwrap();
+        }
     }
 
     /// Gives the simulator a console command, such as `Unlink "L1"[3]`, and waits until it is done.

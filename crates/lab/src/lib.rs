@@ -8,6 +8,7 @@ pub mod bench;
 pub mod daemon;
 pub mod ibsim;
 pub mod mangle;
+pub mod rack;
 
 mod run;
 
@@ -15,7 +16,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use run::Ran;
+pub use run::{Ran, causes};
 
 /// Why a test cannot run here.
 #[derive(Debug)]

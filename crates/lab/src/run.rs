@@ -59,8 +59,25 @@ impl Ran {
         alarms.map(|finding| finding["id"].as_str().unwrap().to_owned()).collect()
     }
 
+    /// As [`Ran::alarms`], without consequences, each as `ID SUBJECT`, and sorted.
+    #[track_caller]
+    pub fn causes(&self) -> Vec<String> {
+        causes(&self.json())
+    }
+
     #[track_caller]
     fn all_findings(&self) -> Vec<Value> {
         self.json()["findings"].as_array().expect("a list of findings").clone()
     }
+}
+
+/// As [`Ran::causes`], of any document with `findings`.
+#[track_caller]
+pub fn causes(report: &Value) -> Vec<String> {
+    let findings = report["findings"].as_array().expect("a list of findings").iter();
+    let causes = findings.filter(|it| it["severity"] != "note" && it["caused_by"].is_null());
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let mut causes = Vec::from_iter(causes.map(|it| text(&it["id"]) + " " + &text(&it["subject"])));
+    causes.sort();
+    causes
 }

@@ -8,7 +8,7 @@ use checks::{FabricPort, Finding, Ignored, Judgement, Severity};
 use itertools::Itertools;
 use jiff::Timestamp;
 use model::fabric::{End, Link, Loss, Losses, NodeId, PortId, Remembered};
-use model::{Fabric, Gap, Guid};
+use model::{Fabric, Gap, Guid, PortState};
 use rustc_hash::FxHashMap;
 
 use crate::totals::TotalsByGuid;
@@ -65,6 +65,14 @@ impl Topology {
 
     pub fn link(&self, port: FabricPort) -> Option<Link<'_>> {
         self.port(port).map(|id| self.fabric.link(id))
+    }
+
+    /// Whether the port's link is lost, or known not to be Active.
+    pub fn is_idle(&self, port: FabricPort) -> bool {
+        self.link(port).is_some_and(|link| {
+            self.known.down.contains_key(&link.near.id)
+                || link.state().is_some_and(|it| it < PortState::Active)
+        })
     }
 
     /// Each link that the finding is about, once, as seen from its first end.

@@ -10,7 +10,8 @@ use model::time::shown;
 use model::{Counter, Fabric};
 use render::{Page, Table};
 use schema::api::Burst;
-use schema::port::{LinkHistory, PortName};
+use schema::port::PortName;
+use schema::port_show::LinkHistory;
 
 use crate::counters::amount;
 
@@ -39,8 +40,8 @@ impl<'a> PortReport<'a> {
         }
     }
 
-    pub fn json(&self) -> schema::port::Report {
-        schema::port::Report {
+    pub fn json(&self) -> schema::port_show::Report {
+        schema::port_show::Report {
             simulated: self.simulated,
             port: self.port.into(),
             peer: self.peer.map(Into::into),

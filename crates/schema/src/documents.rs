@@ -30,7 +30,7 @@ pub fn documents(each: &mut impl Visitor) {
     each.visit::<irq::Report>("irq-show");
     each.visit::<path::Report>("path");
     each.visit::<pcie::Report>("pcie");
-    each.visit::<port::Report>("port-show");
+    each.visit::<port_show::Report>("port-show");
     each.visit::<qp::Report>("qp");
     each.visit::<api::Error>("api-error");
     each.visit::<api::Events>("api-events");

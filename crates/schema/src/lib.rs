@@ -20,6 +20,7 @@ pub mod path;
 pub mod pcie;
 pub mod plan;
 pub mod port;
+pub mod port_show;
 pub mod portstatus;
 pub mod qp;
 

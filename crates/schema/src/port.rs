@@ -1,15 +1,11 @@
-//! Nodes and ports of a fabric, as every output names them; and `port show`.
+//! Nodes and ports of a fabric, as every output names them.
 //!
 //! Each type adds to the one before: [`NodeName`], [`PortName`], [`Port`].
 
 use model::fabric::{End, Masks, Node, NodeKind};
-use model::{Counter, Guid, Lid, LinkRate, PhysicalState, PortNum, PortState, Text};
+use model::{Guid, Lid, LinkRate, PhysicalState, PortNum, PortState, Text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::Judgement;
-use crate::api::{EndHistory, Event};
-use crate::counts::Counts;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NodeName {
@@ -74,46 +70,5 @@ impl From<End<'_>> for PortInfo {
             enabled: port.enabled,
             supported: port.supported,
         }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Report {
-    pub simulated: bool,
-    pub port: PortDetail,
-    pub peer: Option<PortDetail>,
-    /// Null unless the state of a daemon was read.
-    #[serde(default)]
-    pub history: Option<LinkHistory>,
-    #[serde(flatten)]
-    pub judgement: Judgement,
-}
-
-/// What `serve` has seen of a link.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct LinkHistory {
-    /// The other end when the daemon last saw one.
-    pub last_peer: Option<PortName>,
-    /// The newest first.
-    pub events: Vec<Event>,
-    /// With no `points`.
-    pub ends: Vec<EndHistory>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct PortDetail {
-    #[serde(flatten)]
-    pub port: Port,
-    #[serde(flatten)]
-    pub info: PortInfo,
-    /// Absent where the counters were not read.
-    #[serde(flatten)]
-    pub counts: Option<Counts>,
-}
-
-impl From<End<'_>> for PortDetail {
-    fn from(end: End) -> Self {
-        let counts = end.port.counters.as_ref().map(|read| Counts::new(read, Counter::all()));
-        Self { port: end.into(), info: end.into(), counts }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use import::fabric::{name_map, opensm_conf};
+use itertools::Itertools;
 use monitor::{Settings, Shard};
 use tracing::{info, warn};
 
@@ -57,11 +58,12 @@ impl Flags {
             let conf = opensm_conf::read(&content).with_context(|| name_of(file))?;
             settings.note_file(file, &content);
             settings.follow_conf(&conf);
-            if !conf.not_followed.is_empty() {
+            let others = opensm_conf::other_keys(&content);
+            if !others.is_empty() {
                 info!(
                     "{}: these keys are not honoured: {}",
                     name_of(file),
-                    conf.not_followed.join(", ")
+                    others.iter().join(", ")
                 );
             }
             // The file may come from the subnet manager's host, and name a map that only that has.

@@ -110,8 +110,8 @@ fn errors(link: Link) -> Option<Case> {
             "See whether the counts still rise. If they do, reseat or replace the cable.",
         ),
     };
-    // Pulling a cable leaves large counts behind.
-    let is_history = !worst.rising && link.state() == Some(PortState::Down);
+    // Pulling a cable leaves large counts behind, and what is still sent to it is discarded.
+    let is_history = !(worst.rising && is_damage(&worst)) && link.state() == Some(PortState::Down);
     let severity = if is_history { Note } else { worst.severity };
     let counters = end.port.counters.as_ref()?;
     let rise = counters.rise.as_ref().filter(|_| worst.rising);

@@ -2,6 +2,7 @@
 //!
 //! OpenSM logs a bad value and goes on with the default. Here it is an error that names the line.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -20,8 +21,6 @@ pub struct OpensmConf {
     /// `node_name_map_name`.
     pub node_name_map: Option<PathBuf>,
     pub perfmgr: Perfmgr,
-    /// The file's other keys, each once.
-    pub not_followed: Vec<String>,
 }
 
 /// A key, which is never printed.
@@ -83,12 +82,11 @@ impl Default for OpensmConf {
             max_wire_smps: Some(4),
             node_name_map: None,
             perfmgr,
-            not_followed: Vec::new(),
         }
     }
 }
 
-/// Of two lines with one key the last counts, as it does for OpenSM.
+/// Other keys are passed over. Of two lines with one key the last counts, as it does for OpenSM.
 pub fn read(bytes: &[u8]) -> Result<OpensmConf, BadLine> {
     let mut conf = OpensmConf::default();
     let (mut has_text, mut has_key) = (false, false);
@@ -101,9 +99,6 @@ pub fn read(bytes: &[u8]) -> Result<OpensmConf, BadLine> {
         if !is_known && OpensmConf::default().set(&meant, "") != Ok(false) {
             return Err(format!("OpenSM would pass this over; write it as `{meant} VALUE`"));
         }
-        if !is_known && is_like_a_key(key) {
-            conf.not_followed.push(key.to_owned());
-        }
         has_text = true;
         has_key |= is_known || (key == meant && !value.is_empty() && is_like_a_key(key));
         Ok(())
@@ -111,9 +106,20 @@ pub fn read(bytes: &[u8]) -> Result<OpensmConf, BadLine> {
     if has_text && !has_key {
         return Err(BadLine { line: 1, problem: "this is not an opensm.conf".into() });
     }
-    conf.not_followed.sort_unstable();
-    conf.not_followed.dedup();
     Ok(conf)
+}
+
+/// The keys that [`read`] passes over, in order and each once.
+pub fn other_keys(bytes: &[u8]) -> BTreeSet<String> {
+    let mut keys = BTreeSet::new();
+    let _ = each_line(bytes, |line| {
+        let key = line.split([' ', '\t', '#']).next().unwrap_or_default();
+        if is_like_a_key(key) && OpensmConf::default().set(key, "") == Ok(false) {
+            keys.insert(key.to_owned());
+        }
+        Ok(())
+    });
+    keys
 }
 
 /// Whether it has nothing but comments and empty lines.

@@ -48,6 +48,9 @@ impl Columns {
     /// `None` unless the row names two nodes and a port.
     pub fn of(row: &StringRecord) -> Option<Self> {
         let headings = Vec::from_iter(row.iter().map(plain));
+        if headings.iter().any(|heading| heading.parse::<u32>().is_ok()) {
+            return None;
+        }
         let mut ends = [EndColumns::default(); 2];
         let meanings = Vec::from_iter(headings.iter().map(|heading| with_side(heading)));
         // Headings that say their side go first, so that a spare `Name` takes no one's place.
@@ -98,6 +101,10 @@ fn plain(heading: &str) -> String {
 }
 
 fn with_side(heading: &str) -> Option<(Meaning, Option<usize>)> {
+    // `Switch 1` can be a heading, but `leaf1` is a name.
+    if heading.ends_with(['1', '2']) && ["leaf", "spine"].iter().any(|it| heading.starts_with(it)) {
+        return None;
+    }
     let sided = (0..2).find_map(|side| {
         SIDES[side].iter().find_map(|word| {
             let rest = heading.strip_prefix(word).or_else(|| heading.strip_suffix(word))?;

@@ -23,11 +23,13 @@ static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn read(text: &str) -> Option<Result<CablingPlan, BadLine>> {
     let start = text.get(..text.len().min(1 << 16)).unwrap_or(text);
-    let (separator, (heading_line, columns)) = b",;\t|".iter().find_map(|&separator| {
-        let mut above = rows(start, separator).take(MAX_LINES_ABOVE);
-        Some((separator, above.find_map(|(line, row)| Some((line, Columns::of(&row)?)))?))
-    })?;
+    let (separator, (heading_line, columns, headings)) =
+        b",;\t|".iter().find_map(|&separator| {
+            let mut above = rows(start, separator).take(MAX_LINES_ABOVE);
+            Some((separator, above.find_map(|(line, row)| Some((line, Columns::of(&row)?, row)))?))
+        })?;
     let below = rows(text, separator).skip_while(|(line, _)| *line <= heading_line);
+    let below = below.filter(|(_, row)| *row != headings);
     Some(cables(below, columns).and_then(|plan| match plan.cables.is_empty() {
         true => {
             Err(BadLine { line: heading_line, problem: "no cable follows these headings".into() })
@@ -53,7 +55,9 @@ fn cables(
     let mut plan = Builder::default();
     for (line, row) in rows {
         let is_comment = row.get(0).is_some_and(|it| it.starts_with('#') && it.len() > 1);
-        if let Some(again) = Columns::of(&row) {
+        // Another table may follow, with columns of its own. A cable's row always has a digit.
+        let has_digit = row.as_slice().contains(|c: char| c.is_ascii_digit());
+        if let Some(again) = (!has_digit).then(|| Columns::of(&row)).flatten() {
             columns = again;
         } else if !is_comment {
             let added = add_row(&mut plan, &columns, &row, line);

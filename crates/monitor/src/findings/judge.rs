@@ -62,7 +62,7 @@ impl Judge {
         };
         let fabric = &mut self.fabric;
         let of_sweep = [judge_waiting(fabric), judge_stuck(fabric, settings.clear)].concat();
-        let (of_sweep, ignored_of_sweep) = sweep.fold(fabric, &of_sweep);
+        let (mut findings, mut ignored) = sweep.fold(fabric, &of_sweep);
 
         let days = sweep.days();
         if !days.is_empty() {
@@ -72,9 +72,9 @@ impl Judge {
         add_day(fabric, &days, &mut of_errors);
         found.findings.extend(of_errors);
         add_losses(&topology.known, &mut found.findings);
-        let (mut findings, mut ignored) = sweep.fold(fabric, &found.findings);
-        findings.extend(of_sweep);
-        ignored.extend(ignored_of_sweep);
+        let (of_rest, ignored_of_rest) = sweep.fold(fabric, &found.findings);
+        findings.extend(of_rest);
+        ignored.extend(ignored_of_rest);
         (Judgement { findings, not_checked: found.not_checked }.ranked(), ignored)
     }
 

@@ -126,6 +126,7 @@ impl<S: Source> Monitor<S> {
         let before = self.topology.clone();
         let mut events = self.follow(fabric?, now);
         events.extend(events::of_bounces(&self.totals.errors, &self.topology, &events, now));
+        self.totals.excuse_discards(|port| before.is_idle(port) || self.topology.is_idle(port));
         if self.settings.perfmgr.rm_nodes {
             self.totals.forget_long_gone();
         }

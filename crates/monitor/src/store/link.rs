@@ -2,7 +2,7 @@
 
 use model::PortKey;
 use schema::api::EndHistory;
-use schema::port::LinkHistory;
+use schema::port_show::LinkHistory;
 
 use super::{About, Result, Store};
 

@@ -167,6 +167,24 @@ impl FabricTotals {
         self.change_port(key, |port| port.remember(entry, now));
     }
 
+    /// What is sent to a link that is down is discarded, which is no fault of its own. The totals
+    /// keep those discards, and the rules do not see them.
+    pub(crate) fn excuse_discards(&mut self, was_down: impl Fn(FabricPort) -> bool) {
+        let discarding =
+            self.errors.keys().filter(|(_, counter)| *counter == Counter::XmitDiscards);
+        let has_dropped = |key: &FabricPort| self.errors.contains_key(&(*key, Counter::LinkDowned));
+        let ports =
+            discarding.map(|(key, _)| *key).filter(|key| has_dropped(key) || was_down(*key));
+        for key in Vec::from_iter(ports) {
+            self.change_port(key, |port| {
+                port.rise.iter_mut().for_each(|rise| rise.counts.set(Counter::XmitDiscards, 0));
+                if let Some(recent) = &mut port.recent {
+                    recent.entries.retain(|entry| entry.counter != Some(Counter::XmitDiscards));
+                }
+            });
+        }
+    }
+
     /// Gives whether it had any.
     pub(crate) fn forget_recent_errors(&mut self, key: FabricPort) -> bool {
         let has_any = self.port(key).is_some_and(|port| port.recent.is_some());

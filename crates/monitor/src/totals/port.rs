@@ -187,7 +187,13 @@ impl PortTotals {
 
     pub(crate) fn day(&self) -> Option<Day> {
         let (recent, mut day) = (self.recent.as_ref()?, Day::default());
-        for entry in recent.of_day() {
+        let is_drop = |entry: &&Entry| entry.counter.is_none_or(|it| it == Counter::LinkDowned);
+        // A link that goes down counts errors as it does, perhaps by the thousand.
+        let is_from_drop = |entry: &&Entry| {
+            let mut drops = recent.of_day().filter(is_drop);
+            drops.any(|drop| drop.first_at == entry.first_at && drop.last_at >= entry.last_at)
+        };
+        for entry in recent.of_day().filter(|entry| is_drop(entry) || !is_from_drop(entry)) {
             match entry.counter {
                 Some(counter) => day.counts.add(counter, entry.count),
                 None => day.found_down[1] += entry.count,

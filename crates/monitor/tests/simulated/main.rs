@@ -2,6 +2,7 @@
 
 mod damage;
 mod following;
+mod memory;
 mod model_test;
 mod queries;
 mod state;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use ibscope_monitor::{Mode, Settings, Store, StoreError};
+use ibscope_monitor::{EventFilter, EventKind, Mode, Settings, Store, StoreError};
 use mad::Transport;
 use model::Counter::*;
 use model::Gbps;
@@ -33,6 +33,29 @@ fn the_sample_of_schema_1_is_carried_on_from() {
 #[test]
 fn the_sample_of_schema_2_is_carried_on_from() {
     carry_on_from("tests/samples/state-schema-2.db");
+}
+
+#[test]
+fn the_sample_of_schema_3_is_carried_on_from() {
+    carry_on_from("tests/samples/state-schema-3.db");
+}
+
+#[test]
+fn the_events_of_each_schema_are_read_with_no_file_changed_or_made() {
+    for schema in 1..=3 {
+        let folder = tempfile::tempdir().unwrap();
+        let sample =
+            fs::read(lab::project(&format!("tests/samples/state-schema-{schema}.db"))).unwrap();
+        fs::write(folder.path().join("state.db"), &sample).unwrap();
+        let store = Store::open_to_read(folder.path()).unwrap();
+        let mut filter = EventFilter::new(10);
+        filter.add_node("node08", &store.known_fabric().unwrap()).unwrap();
+        let kinds = store.search_events(&filter).unwrap().events.into_iter().map(|it| it.kind);
+        assert_eq!(Vec::from_iter(kinds), [EventKind::LinkDown, EventKind::NodeWent]);
+        drop(store);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+        assert!(fs::read(folder.path().join("state.db")).unwrap() == sample);
+    }
 }
 
 fn carry_on_from(sample: &str) {
@@ -85,8 +108,8 @@ fn a_folder_in_use_a_newer_schema_and_another_file_are_refused_untouched() {
         error
     };
     let run = |sql| rusqlite::Connection::open(&file).unwrap().execute_batch(sql).unwrap();
-    run("PRAGMA user_version = 3");
-    assert!(matches!(refusal(), StoreError::Newer(3)));
+    run("PRAGMA user_version = 4");
+    assert!(matches!(refusal(), StoreError::Newer(4)));
     run("PRAGMA user_version = 0; PRAGMA application_id = 0");
     assert!(matches!(refusal(), StoreError::Foreign));
     fs::write(&file, "some notes that somebody keeps here ".repeat(100)).unwrap();
