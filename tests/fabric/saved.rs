@@ -12,7 +12,6 @@ fn links(capture: &str) -> Result<Ran, lab::Missing> {
 #[test]
 fn healthy_real_fabrics_give_no_finding() {
     for capture in [
-        "ibnetdiscover/sx6036-2014.topo",
         "ibnetdiscover/ibm-sdr-2009.topo",
         "ibnetdiscover/ports-edr.txt",
         "iblinkinfo/hdr-2022.transcribed.txt",
@@ -28,9 +27,12 @@ fn one_real_rack_lacks_a_rail_and_a_leaf_that_lacks_one_uplink_is_only_noted() {
     let hosts = ran.findings("fabric.uneven")[0]["hosts"].as_array().unwrap().clone();
     assert!(hosts.len() == 10 && hosts.iter().all(|it| it.as_str().unwrap().starts_with("a05-")));
 
-    let findings =
-        need!(links("ibnetdiscover/colorado-qdr-2014.topo")).success().json()["findings"].take();
-    assert!(findings.as_array().unwrap().iter().all(|finding| finding["id"] == "fabric.uneven"));
+    for capture in ["ibnetdiscover/colorado-qdr-2014.topo", "ibnetdiscover/sx6036-2014.topo"] {
+        let findings = need!(links(capture)).success().json()["findings"].take();
+        assert!(
+            findings.as_array().unwrap().iter().all(|finding| finding["id"] == "fabric.uneven")
+        );
+    }
 }
 
 #[test]

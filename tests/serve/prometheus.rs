@@ -115,7 +115,12 @@ fn each_outage_fires_one_alert() {
     let mut expect = |alert: &'static str| {
         expected.push(alert);
         served.daemon.wait_for(alert, || prometheus.fired().contains(&alert.into()));
-        assert_eq!(prometheus.fired(), expected.iter().copied().sorted().collect_vec());
+        assert_eq!(
+            prometheus.fired(),
+            expected.iter().copied().sorted().collect_vec(),
+            "{}",
+            served.daemon.log()
+        );
     };
 
     // No spell down is as long as an alert is pending.

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use model::fabric::{
-    End, NodeKind, PlannedCable, PlannedEnd, PlannedPort, PlannedRate, PortId, Presence,
-    hiding_switches, split_adapter_name,
+    End, NodeKind, PlannedCable, PlannedEnd, PlannedName, PlannedPort, PlannedRate, PortId,
+    Presence, hiding_switches, split_adapter_name,
 };
-use model::finding::{Part, PlannedName, Subject};
+use model::finding::{Part, Subject};
 use model::text::{count, listed};
 use model::{PortNum, Text};
 

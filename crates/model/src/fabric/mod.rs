@@ -34,7 +34,9 @@ pub use merge::Assembly;
 pub use names::Names;
 pub use node::{Node, NodeKind};
 pub use path_trace::{Ending, OneWay, Pair, PathTrace, PathTraceError, Routing, Terminal};
-pub use plan::{CablingPlan, PlannedCable, PlannedEnd, PlannedNode, PlannedPort, PlannedRate};
+pub use plan::{
+    CablingPlan, PlannedCable, PlannedEnd, PlannedName, PlannedNode, PlannedPort, PlannedRate,
+};
 pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
 pub use rails::Traces;

@@ -4,7 +4,6 @@
 use std::fmt;
 
 use super::{Fabric, Names, NodeKind, PortId};
-use crate::finding::PlannedName;
 use crate::{Gbps, Guid, LinkRate, PortNum, Text};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -93,6 +92,24 @@ impl fmt::Display for PlannedRate {
         match self {
             Self::Exact(rate) => rate.fmt(f),
             Self::Nominal(rate) => write!(f, "{rate:.0}"),
+        }
+    }
+}
+
+/// A planned node or port, as a finding names it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct PlannedName {
+    pub node: Text,
+    pub guid: Option<Guid>,
+    pub port: PlannedPort,
+}
+
+impl fmt::Display for PlannedName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.port {
+            PlannedPort::Number(number) => write!(f, "{}:{number}", self.node),
+            PlannedPort::Label(label) => write!(f, "{}:{label}", self.node),
+            PlannedPort::Unnamed => self.node.fmt(f),
         }
     }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use ignore::{Ignore, IgnoreError};
-pub use subject::{Device, Part, PlannedName, PortRef, Subject};
+pub use subject::{Device, Part, PortRef, Subject};
 
 use crate::{Gbps, PortKey, Text};
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use crate::fabric::{End, Link, NameSet, Names, NodeId, PlannedPort, PortId};
+use crate::fabric::{End, Link, NameSet, Names, NodeId, PlannedName, PlannedPort, PortId};
 use crate::text::listed;
 use crate::{Fabric, Guid, Lid, PciAddress, PortKey, PortNum, Text};
 
@@ -45,23 +45,6 @@ pub enum Part {
     Planned(Vec<PlannedName>),
     /// What is in no host or fabric at hand, such as a port in an undo journal.
     Other(Text),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct PlannedName {
-    pub node: Text,
-    pub guid: Option<Guid>,
-    pub port: PlannedPort,
-}
-
-impl fmt::Display for PlannedName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.port {
-            PlannedPort::Number(number) => write!(f, "{}:{number}", self.node),
-            PlannedPort::Label(label) => write!(f, "{}:{label}", self.node),
-            PlannedPort::Unnamed => self.node.fmt(f),
-        }
-    }
 }
 
 /// An adapter, or all functions of a card.

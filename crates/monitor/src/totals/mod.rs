@@ -164,7 +164,10 @@ impl FabricTotals {
     pub(crate) fn found_down(&mut self, key: FabricPort) {
         let now = self.now;
         let entry = Entry { counter: None, count: 1, after: now, first_at: now, last_at: now };
-        self.change_port(key, |port| port.remember(entry, now));
+        self.change_port(key, |port| {
+            port.forget_discards();
+            port.remember(entry, now);
+        });
     }
 
     /// What is sent to a link that is down is discarded, which is no fault of its own. The totals
@@ -176,12 +179,7 @@ impl FabricTotals {
         let ports =
             discarding.map(|(key, _)| *key).filter(|key| has_dropped(key) || was_down(*key));
         for key in Vec::from_iter(ports) {
-            self.change_port(key, |port| {
-                port.rise.iter_mut().for_each(|rise| rise.counts.set(Counter::XmitDiscards, 0));
-                if let Some(recent) = &mut port.recent {
-                    recent.entries.retain(|entry| entry.counter != Some(Counter::XmitDiscards));
-                }
-            });
+            self.change_port(key, PortTotals::forget_discards);
         }
     }
 

@@ -160,6 +160,17 @@ impl PortTotals {
         reading.extended |= self.extended & counters;
     }
 
+    pub(crate) fn forget_discards(&mut self) {
+        if let Some(rise) =
+            self.rise.as_mut().filter(|it| it.counts.get(Counter::XmitDiscards) > Some(0))
+        {
+            rise.counts.set(Counter::XmitDiscards, 0);
+        }
+        if let Some(recent) = &mut self.recent {
+            recent.entries.retain(|entry| entry.counter != Some(Counter::XmitDiscards));
+        }
+    }
+
     pub(crate) fn has_recent_errors(&self) -> bool {
         self.recent.iter().flat_map(|recent| recent.lately()).any(|entry| entry.counter.is_some())
     }

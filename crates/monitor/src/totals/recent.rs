@@ -38,6 +38,9 @@ impl Entry {
 
 impl Recent {
     pub(crate) fn add(&mut self, new: Entry) {
+        if !new.is_within(DAY, self.now) {
+            return;
+        }
         let last = self.entries.iter_mut().rfind(|old| old.counter == new.counter);
         match last.filter(|old| old.is_within(SignedDuration::from_mins(1), new.first_at)) {
             Some(old) => old.take_in(&new),
