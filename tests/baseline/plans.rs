@@ -27,6 +27,7 @@ fn every_form_of_one_plan_gives_the_same_causes() {
             ufm.replace(',', ";").replace('\n', "\r\n\r\n")
         ),
         ufm.replace(',', "\t").replace("4xHDR", "200000").to_uppercase(),
+        ufm.replace("4xHDR", "2.00E+05"),
         ufm.replace("4xHDR", "\"200,000\"") + "leaf1,Port 9,,,\nTotal,64,,,\n",
         rewritten("A-Node,A-Port,Z-Node,Z-Port,Speed", |[a, b, c, d, _]| {
             format!("{a}, {b}.0, \"{c}\", P{d}, 200G")

@@ -52,6 +52,7 @@ impl Report {
         match &snapshot.fabric {
             Some(fabric) => {
                 let mut of_fabric = Review::new(fabric, expected).into_cases();
+                baseline::judge_cabling(fabric, &expected.baseline.plans, &mut of_fabric);
                 of_fabric.findings.retain(|case| scope.has(case, fabric));
                 found.add(of_fabric);
             }

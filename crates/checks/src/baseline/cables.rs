@@ -6,7 +6,7 @@ use model::text::count;
 use model::{Fabric, Gap};
 use rustc_hash::FxHashMap;
 
-use super::matching::{Matching, is_anonymous};
+use super::matching::{AsPlanned, Matching, is_anonymous};
 use super::{DIFFERS, LINK_SLOWER, conflicts, miscabled, missing};
 use crate::Severity::{Note, Warning};
 use crate::case::{by_port, put_under};
@@ -14,9 +14,6 @@ use crate::fabric::odd_one_out::ODD_ONE_OUT;
 use crate::fabric::uneven::UNEVEN;
 use crate::fabric::unreachable::UNREACHABLE;
 use crate::{Action, Case, Judgement};
-
-/// The ports that are cabled as planned, with the planned rate.
-pub type AsPlanned = FxHashMap<PortId, Option<PlannedRate>>;
 
 /// Adds to what the other rules have `found`, of which the plan explains some and overrules some.
 pub fn judge(fabric: &Fabric, plan: &CablingPlan, found: &mut Judgement<Case>) {

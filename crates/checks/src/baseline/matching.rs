@@ -6,12 +6,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 use model::fabric::{
-    CablingPlan, Hosts, Node, NodeId, PlannedCable, PlannedEnd, PlannedNode, PlannedPort, PortId,
-    WORD_ENDS, adapter_number, split_adapter_name,
+    CablingPlan, Hosts, Node, NodeId, PlannedCable, PlannedEnd, PlannedNode, PlannedPort,
+    PlannedRate, PortId, WORD_ENDS, adapter_number, split_adapter_name,
 };
 use model::text::natural_order;
 use model::{Fabric, PortNum};
 use rustc_hash::FxHashMap;
+
+/// The ports that are cabled as planned, with the planned rate.
+pub type AsPlanned = FxHashMap<PortId, Option<PlannedRate>>;
 
 /// Each round finds the unnamed switches one tier further from the named nodes.
 const MAX_ROUNDS: usize = 6;

@@ -5,8 +5,7 @@ use model::fabric::{Names, PlannedCable, PortId};
 use model::text::listed;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cables::AsPlanned;
-use super::matching::Matching;
+use super::matching::{AsPlanned, Matching};
 use super::{CABLE_MOVED, CABLES_SWAPPED};
 use crate::Case;
 use crate::Severity::Warning;

@@ -23,6 +23,14 @@ pub fn cases(matching: &Matching, cables: &[&PlannedCable]) -> Vec<Case> {
     if cables.is_empty() {
         return Vec::new();
     }
+    let nodes = &matching.plan.nodes;
+    if !(0..nodes.len()).any(|node| matching.is_found(node)) {
+        let subject =
+            Part::Other(format!("all {} of the baseline", count(nodes.len(), "node")).into());
+        let summary = "None of them is in this subnet, under that name or GUID.";
+        let evidence = format!("It has {}", listed(nodes.iter().map(|node| &node.name), 4));
+        return vec![NODE_MISSING.case(Warning, subject, summary).evidence([evidence])];
+    }
     let missing = Missing { matching, is_switch: switches(matching) };
     let presence = |end: &PlannedEnd| match missing.is_switch[end.node] {
         _ if !matching.place(end).nodes.is_empty() => Presence::Present,

@@ -7,12 +7,11 @@ mod matching;
 mod miscabled;
 mod missing;
 
-use model::Gap;
 use model::fabric::CablingPlan;
+use model::{Fabric, Gap};
 
 use crate::{Case, Judgement};
 
-pub(crate) use cables::judge as judge_cabling;
 pub use hosts::judge as judge_hosts;
 
 rules! {
@@ -58,6 +57,11 @@ rules! {
                   judged.",
         fix: "Correct these lines of the plan.",
     }
+}
+
+/// Adds to what the fabric's other rules have `found`.
+pub fn judge_cabling(fabric: &Fabric, plans: &[CablingPlan], found: &mut Judgement<Case>) {
+    plans.iter().for_each(|plan| cables::judge(fabric, plan, found));
 }
 
 /// With no fabric, a plan can only contradict itself.

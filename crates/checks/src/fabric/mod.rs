@@ -22,9 +22,9 @@ pub(crate) mod uneven;
 pub(crate) mod unreachable;
 
 use model::fabric::{End, Link, LinkPolicy, Names};
-use model::{Fabric, Gap, PortKey};
+use model::{Fabric, PortKey};
 
-use crate::{Case, Expectations, Judgement, Rule, Severity, Wording, baseline, fold};
+use crate::{Case, Expectations, Judgement, Rule, Severity, Wording, fold};
 use rates_in_use::RatesInUse;
 
 pub use changes::judge_changes;
@@ -70,7 +70,7 @@ pub fn fabric_port(end: End) -> Option<PortKey> {
 ///
 /// `known` is the fabric with what it has lost put back, which a link that is lost does not make
 /// uneven.
-pub fn judge_topology(fabric: &Fabric, known: &Fabric, expected: &Expectations) -> Judgement<Case> {
+pub fn judge_topology(fabric: &Fabric, known: &Fabric, expected: &Expectations) -> Vec<Case> {
     let names = Names::of(fabric);
     let rates_in_use = RatesInUse::of(fabric);
     let no_manager = manager::judge(fabric, &names);
@@ -87,11 +87,7 @@ pub fn judge_topology(fabric: &Fabric, known: &Fabric, expected: &Expectations) 
         cases.extend(odd_one_out::case(fabric, link, &expected.links, &rates_in_use));
     }
     cases.extend(uneven::cases(known));
-    let mut found = Judgement { findings: cases, not_checked: Vec::new() };
-    for plan in &expected.baseline.plans {
-        baseline::judge_cabling(fabric, plan, &mut found);
-    }
-    found
+    cases
 }
 
 /// Judges a fabric whose every port is meant to run at the best that it supports.
@@ -104,7 +100,6 @@ pub struct Review<'a> {
     fabric: &'a Fabric,
     wording: Wording<'a>,
     cases: Vec<Case>,
-    not_checked: Vec<Gap>,
 }
 
 impl<'a> Review<'a> {
@@ -114,14 +109,12 @@ impl<'a> Review<'a> {
     }
 
     pub fn new(fabric: &'a Fabric, expected: &Expectations) -> Self {
-        let Judgement { findings: mut cases, not_checked: of_plans } =
-            judge_topology(fabric, fabric, expected);
+        let mut cases = judge_topology(fabric, fabric, expected);
         let mut of_errors = judge_errors(fabric);
         drops::add_outliers(fabric, &mut of_errors);
         cases.extend(of_errors);
         cases.extend(judge_waiting(fabric));
-        let not_checked = [not_checked(fabric), of_plans].concat();
-        Self { fabric, wording: Wording::of(fabric), cases, not_checked }
+        Self { fabric, wording: Wording::of(fabric), cases }
     }
 
     pub fn names(&self) -> &Names<'a> {
@@ -138,11 +131,11 @@ impl<'a> Review<'a> {
     pub fn judgement(&self, wanted: impl Fn(&Link) -> bool) -> Judgement {
         let cases = self.cases.iter().filter(|case| case.is_among(self.fabric, &wanted));
         let findings = fold(cases, &self.wording);
-        Judgement { findings, not_checked: self.not_checked.clone() }.ranked()
+        Judgement { findings, not_checked: not_checked(self.fabric) }.ranked()
     }
 
     /// For a caller that folds them together with other cases.
     pub fn into_cases(self) -> Judgement<Case> {
-        Judgement { findings: self.cases, not_checked: self.not_checked }
+        Judgement { findings: self.cases, not_checked: not_checked(self.fabric) }
     }
 }

@@ -65,7 +65,8 @@ fn short_hosts(fabric: &Fabric, like: &[&FabricHost]) -> Vec<Case> {
             false => format!("has {}", listed(&own, 8)),
         };
         let has = count(own.len(), "link");
-        let summary = format!("The host has {has} to the fabric, and its like have {usual}.");
+        let summary =
+            format!("The host has {has} to the fabric, while others like it have {usual}.");
         let rate = ports.first().and_then(|id| fabric.link(*id).rate());
         UNEVEN
             .case(Warning, Subject::host(host.name.clone()), summary)
@@ -102,7 +103,12 @@ impl Leaf {
 }
 
 fn short_leaves(fabric: &Fabric, like: &[Leaf]) -> Vec<Case> {
-    let Some((usual, having)) = usual(like.iter().map(|leaf| leaf.uplinks.len())) else {
+    let of_two = || match like {
+        [a, b] if a.hosts.abs_diff(b.hosts) <= 1 => Some((a.uplinks.len().max(b.uplinks.len()), 1)),
+        _ => None,
+    };
+    let Some((usual, having)) = usual(like.iter().map(|leaf| leaf.uplinks.len())).or_else(of_two)
+    else {
         return Vec::new();
     };
     let whole = like.iter().filter(|leaf| leaf.uplinks.len() == usual);
@@ -115,7 +121,8 @@ fn short_leaves(fabric: &Fabric, like: &[Leaf]) -> Vec<Case> {
         let needed = (usual * leaf.hosts.min(usual_hosts)) as f64 / usual_hosts as f64;
         let loss = 1.0 - has as f64 / needed;
         let matters = loss >= 0.2 || (loss > 0.0 && lacks >= 2 && is_uniform);
-        let summary = format!("The leaf has {}, and its like have {usual}.", count(has, "uplink"));
+        let summary =
+            format!("The leaf has {}, while others like it have {usual}.", count(has, "uplink"));
         let peers = leaf.uplinks.iter().filter_map(|id| fabric[*id].peer).map(|it| it.node);
         let ports = leaf.uplinks.iter().map(|id| id.port.to_string());
         let evidence = format!(

@@ -106,7 +106,13 @@ fn add_row(
 fn rate(speed: &str, width: &str) -> Result<Option<PlannedRate>, ParseError> {
     let parse = || {
         let Some(found) = GENERATION.captures(speed) else {
-            let found = FIGURE.captures(speed)?;
+            // A narrow column shows 200000 as 2.00E+05.
+            let in_full = speed
+                .parse::<f64>()
+                .ok()
+                .filter(|_| speed.contains(['e', 'E']))
+                .map(|it| it.to_string());
+            let found = FIGURE.captures(in_full.as_deref().unwrap_or(speed))?;
             let figure: f64 = found[1].replace(|c: char| !c.is_ascii_digit(), "").parse().ok()?;
             let unit = found.get(2).map(|unit| unit.as_str());
             let is_megabits = unit.map_or(figure > 2000.0, |unit| unit.eq_ignore_ascii_case("m"));

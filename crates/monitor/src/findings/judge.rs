@@ -92,7 +92,9 @@ impl Judge {
                 let silence = Silence::Counters;
                 walk.unreachable.extend(silent.iter().map(|&port| Unreachable { port, silence }));
             }
-            self.of_topology = judge_topology(&live, &topology.fabric, expected);
+            let findings = judge_topology(&live, &topology.fabric, expected);
+            self.of_topology = Judgement { findings, not_checked: Vec::new() };
+            checks::baseline::judge_cabling(&live, &expected.baseline.plans, &mut self.of_topology);
         }
         self.of_topology.clone()
     }
