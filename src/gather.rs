@@ -29,6 +29,9 @@ pub struct Gather {
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "files")]
     interval: Option<Duration>,
 
+    /// With --fabric, also read the modules' memory, by a Get that only Mellanox's nodes know
+    #[arg(long, requires = "fabric", conflicts_with = "files")]
+    read_modules: bool,
     #[command(flatten)]
     pub access: Access,
 }
@@ -43,7 +46,8 @@ impl Gather {
             ensure!(is_known, "no adapter has the name or PCI address {name:?}");
         }
         if self.fabric && snapshot.fabric.is_none() {
-            snapshot.fabric = Some(self.access.read(Depth::Counters(self.interval))?);
+            let depth = if self.read_modules { Depth::Modules } else { Depth::Counters };
+            snapshot.fabric = Some(self.access.read(depth(self.interval))?);
         }
         if let Some(fabric) = &mut snapshot.fabric {
             self.access.name_nodes(fabric)?;
@@ -62,10 +66,18 @@ pub fn require_rdma(snapshot: &Snapshot, source: &Source) -> Result<()> {
     let about_rdma = snapshot.hosts.iter().any(|host| {
         let has_interrupts = host.interrupts.as_ref().is_some_and(|irqs| !irqs.adapters.is_empty());
         let is_only_acs = matches!(&host.pci[..], [only] if only.acs_redirect == Some(true));
-        has_interrupts || host.has_runs() || is_only_acs || !Card::all_of(host).is_empty()
+        has_interrupts
+            || host.has_runs()
+            || is_only_acs
+            || (host.has_surroundings() && !(source.is_live() && host.kernel_log.is_none()))
+            || !Card::all_of(host).is_empty()
     });
     let rest = crate::source::what_was_not_read(snapshot);
-    ensure!(about_rdma || snapshot.fabric.is_some(), "{}{rest}", no_adapter(source));
+    ensure!(
+        about_rdma || snapshot.fabric.is_some() || !snapshot.job.is_empty(),
+        "{}{rest}",
+        no_adapter(source)
+    );
     Ok(())
 }
 

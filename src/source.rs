@@ -13,7 +13,8 @@ use crate::output::tell;
 pub const WHAT_IS_READ: &str = "\
 ibscope reads its own snapshots, a folder that holds sys/ and proc/, /proc/interrupts, and the \
 output of lspci -vv, ibstat, ibstatus, ibv_devinfo, rdma link, mlnx_tune, dmesg, perftest \
-(ib_write_bw and its like), osu_bw, ibnetdiscover, iblinkinfo, ibqueryerrors and perfquery. They \
+(ib_write_bw and its like), osu_bw, nvidia-smi, NCCL, nccl-tests, mlnx_qos, dcb, ethtool -S and -m, \
+show_gids, mlxlink, ibnetdiscover, iblinkinfo, ibqueryerrors, perfquery and ibdiagnet. They \
 may be compressed, or in an archive.";
 
 #[derive(clap::Args)]
@@ -60,7 +61,7 @@ impl Source {
     /// For a command that reports the snapshot's `unread` itself.
     pub fn read_quietly(&self, live: impl FnOnce() -> Result<Snapshot>) -> Result<Snapshot> {
         if self.demo {
-            demo::snapshot()
+            demo::whole_site()
         } else if self.files.is_empty() {
             Ok(Snapshot { taken_at: Some(jiff::Timestamp::now()), ..live()? })
         } else {

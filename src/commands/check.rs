@@ -78,10 +78,14 @@ impl Args {
         }
         let (snapshot, mut report) = judged?;
 
-        let has_facts = |host: &Host| host.interrupts.is_some() || !host.devices.is_empty();
+        let has_facts = |host: &Host| {
+            host.interrupts.is_some() || !host.devices.is_empty() || host.has_surroundings()
+        };
         let has_ceiling = report.adapters.iter().any(|adapter| adapter.ceiling.range().is_some());
-        let has_facts =
-            has_ceiling || snapshot.fabric.is_some() || snapshot.hosts.iter().any(has_facts);
+        let has_facts = has_ceiling
+            || snapshot.fabric.is_some()
+            || !snapshot.job.hosts.is_empty()
+            || snapshot.hosts.iter().any(has_facts);
         let healthy = render::words::healthy(&report, has_facts);
         if snapshot.fabric.is_none() {
             report.judgement.not_checked.push(Gap::new(

@@ -52,16 +52,20 @@ impl Args {
             cards.retain(|card| card.adapters.iter().any(is_wanted));
             checks::host::judge_pcie(host, &cards)
         });
-        ensure!(!report.adapters.is_empty(), no_adapter(&self.source));
+        ensure!(!report.adapters.is_empty() || !report.gpus.is_empty(), no_adapter(&self.source));
 
         let adapters = AdapterPath::all(&snapshot, self.size.bytes, is_wanted);
         ensure!(
-            !adapters.is_empty(),
+            !adapters.is_empty() || self.adapter.is_none(),
             "no adapter has the name or PCI address {:?}",
             self.adapter.as_deref().unwrap_or_default()
         );
-        let answer =
-            PcieReport { simulated: snapshot.simulated, adapters, judgement: report.judgement };
+        let answer = PcieReport {
+            snapshot: &snapshot,
+            adapters,
+            gpus: report.gpus,
+            judgement: report.judgement,
+        };
         self.output.show(&answer.json(), |page| answer.write(page))?;
         Ok(self.fail_on.status(&answer.judgement.findings))
     }

@@ -17,6 +17,7 @@ const SAMPLES: &[(&str, &str)] = &[
     ("check", "check --demo"),
     ("compare", "compare --demo"),
     ("compare", "compare --demo --slow node03"),
+    ("fabric-cables", "fabric cables --demo"),
     ("fabric-counters", "fabric counters --demo --interval 1"),
     ("fabric-diff", "fabric diff tests/samples/snapshot-format-1.json --demo"),
     ("fabric-discover", "fabric discover --demo"),

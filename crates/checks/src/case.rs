@@ -98,7 +98,7 @@ impl Case {
         // Hosts are set up alike, whereas a few links can each have a bad cable of their own.
         let always_folded = matches!(
             subject.part,
-            Part::Host | Part::Setting(_) | Part::Device(_) | Part::DevicePort { .. }
+            Part::Host | Part::Ranks | Part::Setting(_) | Part::Device(_) | Part::DevicePort { .. }
         );
         Self {
             rule,

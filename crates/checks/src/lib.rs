@@ -7,11 +7,14 @@
 mod rule;
 
 pub mod baseline;
+pub mod cable;
+pub mod cables;
 pub mod card;
 pub mod compare;
 pub mod fabric;
 pub mod host;
 pub mod interrupts;
+pub mod nccl;
 pub mod port_errors;
 
 mod case;
@@ -39,5 +42,5 @@ pub use wording::Wording;
 /// Every rule that can give a finding.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let found = host::rules().chain(interrupts::rules()).chain(fabric::rules());
-    found.chain(baseline::RULES).chain(compare::RULES)
+    found.chain(cable::rules()).chain(nccl::rules()).chain(baseline::RULES).chain(compare::RULES)
 }

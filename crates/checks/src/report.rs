@@ -6,17 +6,27 @@ use model::finding::Ignore;
 use model::pci::PcieLink;
 use model::text::listed;
 use model::{Gap, Host, PciAddress, Snapshot, Text, Unread};
+use schema::cables::Cable;
 use schema::check::PortSummary;
+use schema::gpu::{GpuSummary, JobSummary};
+use schema::roce::RoceInterface;
 use serde::Serialize;
 
 use crate::card::{Adapter, Card};
 use crate::fabric::Review;
+use crate::host::cables::HostCable;
+use crate::host::{gpu, roce};
 use crate::{Case, Expectations, Ignored, Judgement, Scope, Wording, baseline, fold_ignoring};
 
 #[derive(Debug)]
 pub struct Report {
     pub simulated: bool,
     pub adapters: Vec<AdapterSummary>,
+    pub gpus: Vec<GpuSummary>,
+    pub job: Option<JobSummary>,
+    pub roce: Vec<RoceInterface>,
+    /// The ends that were read on hosts.
+    pub cables: Vec<Cable>,
     pub judgement: Judgement,
     pub ignored: Vec<Ignored>,
     pub unread: Vec<Unread>,
@@ -60,6 +70,7 @@ impl Report {
         }
         found.findings.extend(crate::fabric::timed_out(&snapshot.timeouts));
         found.add(crate::host::measured::judge(snapshot, &found.findings));
+        found.add(crate::nccl::judge(snapshot, &found.findings));
         Self::folded(snapshot, adapters, found, &expected.ignores)
     }
 
@@ -85,9 +96,23 @@ impl Report {
         let wording = wording.showing_hosts(has_several_hosts(snapshot));
         let (findings, ignored) =
             fold_ignoring(&found.findings.iter().collect_vec(), ignores, &wording);
+        let cables = host_cables(snapshot, &found.findings);
         let judgement = Judgement { findings, not_checked: found.not_checked }.ranked();
         let (simulated, unread) = (snapshot.simulated, snapshot.unread.clone());
-        Self { simulated, adapters, judgement, ignored, unread }
+        let roce =
+            snapshot.named_hosts().flat_map(|(name, host)| roce::summaries(name.as_ref(), host));
+        let (gpus, job) = (gpu::summaries(snapshot), crate::nccl::summary(&snapshot.job));
+        Self {
+            simulated,
+            adapters,
+            gpus,
+            job,
+            roce: roce.collect(),
+            cables,
+            judgement,
+            ignored,
+            unread,
+        }
     }
 }
 
@@ -96,12 +121,33 @@ impl Serialize for Report {
         let report = schema::check::Report {
             simulated: self.simulated,
             adapters: self.adapters.iter().map_into().collect(),
+            gpus: self.gpus.clone(),
+            job: self.job.clone(),
+            roce: self.roce.clone(),
+            cables: self.cables.clone(),
             judgement: (&self.judgement).into(),
             ignored: self.ignored.iter().map(|it| it.json(usize::MAX)).collect(),
             unread: self.unread.clone(),
         };
         report.serialize(serializer)
     }
+}
+
+fn host_cables(snapshot: &Snapshot, cases: &[Case]) -> Vec<Cable> {
+    let mut all = Vec::new();
+    let hosts = snapshot.named_hosts().filter(|(_, host)| !host.cable_ends.is_empty());
+    let mut by_host = None;
+    for (name, host) in hosts {
+        let by_host = by_host.get_or_insert_with(|| {
+            cases.iter().cloned().into_group_map_by(|it| it.subject.host.clone())
+        });
+        let own = by_host.remove(&name.as_deref().map(Text::from)).unwrap_or_default();
+        let shown = name.as_deref().filter(|_| has_several_hosts(snapshot));
+        all.extend(
+            HostCable::all_of(host, &Card::all_of(host)).iter().map(|it| it.listed(shown, &own)),
+        );
+    }
+    all
 }
 
 fn has_several_hosts(snapshot: &Snapshot) -> bool {

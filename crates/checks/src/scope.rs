@@ -39,7 +39,13 @@ impl Scope {
         let hosts = Vec::from_iter(snapshot.named_hosts().filter_map(|(name, _)| name));
         let planned = baseline.plans.iter().flat_map(|plan| &plan.nodes);
         let planned = planned.flat_map(|node| node.name.split(WORD_ENDS));
-        let silent = snapshot.silent_hosts.keys().map(|name| name.as_str());
+        let tested = snapshot.job.tests.iter().flat_map(|test| test.hosts.keys());
+        let silent = snapshot
+            .silent_hosts
+            .keys()
+            .chain(snapshot.job.hosts.keys())
+            .chain(tested)
+            .map(|name| name.as_str());
         let elsewhere = hosts.iter().map(String::as_str).chain(silent).chain(planned);
         let elsewhere: HashSet<_> = elsewhere.map(key).collect();
 
@@ -102,5 +108,6 @@ fn keep_hosts(snapshot: &mut Snapshot, known: &[String], wanted: &[String]) {
         })
     });
     snapshot.hosts = kept.collect();
+    snapshot.job.retain_hosts(|name| wanted.iter().any(|it| key(it) == key(name)));
     snapshot.silent_hosts.retain(|name, _| is_wanted(&name.to_string()));
 }

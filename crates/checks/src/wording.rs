@@ -2,12 +2,14 @@
 
 use std::sync::LazyLock;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use model::fabric::{End, Link, Names};
 use model::finding::{Part, PortRef, Subject};
 use model::text::{count, listed};
 use model::{Fabric, nodeset};
 
+use crate::cable::{cable_in_brief, cable_in_full};
 use crate::case::{Action, Case, Seen, Summary};
 
 /// A subject names this many of the parts, or of the whole hosts, that share a finding.
@@ -65,15 +67,16 @@ impl<'a> Wording<'a> {
 
     pub(crate) fn subject(&self, cases: &[&Case]) -> String {
         let first = &cases[0].subject;
+        let is_whole_host = matches!(first.part, Part::Host | Part::Ranks);
         if cases.len() > MAX_PARTS
-            && first.part == Part::Host
+            && is_whole_host
             && let set = nodeset::fold(cases.iter().map(|case| self.name(&case.subject)))
             && set.len() <= MAX_NODE_SET
         {
             return set;
         }
         let Some(noun) = counted_as(cases).filter(|_| cases.len() > 1) else {
-            let most = if first.part == Part::Host { MAX_HOSTS } else { MAX_PARTS };
+            let most = if is_whole_host { MAX_HOSTS } else { MAX_PARTS };
             return listed(cases.iter().map(|case| self.name(&case.subject)), most);
         };
         let is_on_all = |port: &PortRef| {
@@ -107,24 +110,39 @@ impl<'a> Wording<'a> {
         if let [case] = cases {
             let line = |(end, seen): (End, _)| format!("{}: {seen}", self.names.port(end.id));
             let written = case.evidence.iter().chain(&case.context).cloned();
-            return self.seen(case).map(line).chain(written).collect();
+            let cable = case.link(self.fabric).map(|link| cable_in_full(link, &self.names));
+            return self
+                .seen(case)
+                .map(line)
+                .chain(written)
+                .chain(cable.into_iter().flatten())
+                .collect();
         }
         let mut contexts = cases.iter().map(|case| &case.context);
         let mut lines = contexts.all_equal_value().cloned().unwrap_or_default();
         if counted_as(cases).is_some() {
-            cases.iter().for_each(|case| self.add_named_lines(case, &mut lines));
+            for case in cases {
+                self.add_named_lines(case, &mut lines);
+                if let Some((cable, line)) =
+                    case.link(self.fabric).and_then(cable_in_brief).zip(lines.last_mut())
+                {
+                    *line += &format!(" ({cable})");
+                }
+            }
             return lines;
         }
         let has_several_hosts = !cases.iter().map(|case| &case.subject.host).all_equal();
-        let each = cases.iter().flat_map(|case| {
-            let host = case.subject.host.as_ref().filter(|_| has_several_hosts);
-            let on_host = move |line: &String| match host {
-                Some(host) => format!("{host}: {line}"),
-                None => line.clone(),
-            };
-            case.evidence.iter().map(on_host)
-        });
-        lines.extend(each.unique());
+        let mut hosts_by_line = IndexMap::<&String, Vec<&str>>::new();
+        for case in cases {
+            let host = case.subject.host.as_deref().filter(|_| has_several_hosts);
+            case.evidence
+                .iter()
+                .for_each(|line| hosts_by_line.entry(line).or_default().extend(host));
+        }
+        lines.extend(hosts_by_line.into_iter().map(|(line, hosts)| match hosts.is_empty() {
+            true => line.clone(),
+            false => format!("{}: {line}", nodeset::fold(hosts)),
+        }));
         lines
     }
 

@@ -9,7 +9,7 @@ use model::{
 
 const ROOT_PORT: PciAddress = PciAddress { domain: 0, bus: 0x3a, device: 2, function: 0 };
 const ADAPTER: PciAddress = PciAddress { domain: 0, bus: 0x3b, device: 0, function: 0 };
-const FULL_LINK: PcieLink = PcieLink { generation: Generation::Gen4, lanes: 16 };
+pub const FULL_LINK: PcieLink = PcieLink { generation: Generation::Gen4, lanes: 16 };
 
 pub fn all() -> Vec<Host> {
     let mut hosts: Vec<Host> = (1..=8).map(healthy).collect();
@@ -29,7 +29,7 @@ pub fn all() -> Vec<Host> {
     hosts
 }
 
-fn healthy(number: u16) -> Host {
+pub fn healthy(number: u16) -> Host {
     let name = format!("node{number:02}");
     Host {
         system: system(),
@@ -59,7 +59,7 @@ fn healthy(number: u16) -> Host {
     }
 }
 
-fn system() -> System {
+pub fn system() -> System {
     System {
         kernel: Some("6.1.0".into()),
         product: Some("Simulated server".into()),
@@ -74,7 +74,7 @@ fn system() -> System {
     }
 }
 
-fn end_of_link() -> PciDevice {
+pub fn end_of_link() -> PciDevice {
     PciDevice {
         numa_node: Some(0),
         link_capability: Some(FULL_LINK),
@@ -88,7 +88,7 @@ fn end_of_link() -> PciDevice {
     }
 }
 
-fn device(host: &str, number: u16) -> RdmaDevice {
+pub fn device(host: &str, number: u16) -> RdmaDevice {
     let guid = Some(Guid(0x0002_c903_0000_0000 + u64::from(number) * 16));
     let port = HostPort {
         state: Some(PortState::Active),

@@ -18,12 +18,13 @@ const BETWEEN_READINGS: Duration = Duration::from_secs(10);
 
 /// The subnet as real discovery sees it over the simulator, counters included.
 pub fn discovered() -> Result<Fabric> {
-    Ok(Depth::Counters(Some(BETWEEN_READINGS)).read(&mut client())?)
+    Ok(Depth::Modules(Some(BETWEEN_READINGS)).read(&mut client())?)
 }
 
 /// The running subnet, reached from node01. Its clock moves only when a client waits.
 pub fn running() -> Subnet {
     let mut subnet = Subnet::fat_tree(2, 2, 4);
+    lay_cables(&mut subnet);
     plant_faults(&mut subnet);
     subnet.start_manager();
     run_a_job(&mut subnet);
@@ -48,6 +49,19 @@ pub fn hold_a_link_back(client: &mut Client) -> Result<Journal> {
     Ok(journal)
 }
 
+/// Optical cables with FEC. Raw errors are normal at HDR.
+fn lay_cables(subnet: &mut Subnet) {
+    for port in Vec::from_iter(subnet.ports()) {
+        let Some(peer) = subnet[port].peer() else { continue };
+        subnet[port].module = sim::optical_module(&serial(port.min(peer)), [0.9, 0.85, 0.92, 0.88]);
+        subnet.keep_correcting(port, 200.0);
+    }
+}
+
+fn serial(first_end: model::fabric::PortId) -> String {
+    format!("SIM{:02}{:02}", first_end.node.0, first_end.port.0)
+}
+
 fn plant_faults(subnet: &mut Subnet) {
     // Two lanes of this cable have failed.
     let narrow = subnet.port("leaf1:6");
@@ -59,6 +73,10 @@ fn plant_faults(subnet: &mut Subnet) {
 
     let noisy = subnet.port("leaf2:5");
     subnet.keep_counting(noisy, Counter::SymbolErrors, 4.0);
+    // A dirty connector is why.
+    let first_end = subnet[noisy].peer().map_or(noisy, |peer| peer.min(noisy));
+    subnet[noisy].module = sim::optical_module(&serial(first_end), [0.9, 0.85, 0.06, 0.88]);
+    subnet.keep_correcting(noisy, 60_000.0);
 }
 
 /// Each host sends 20 Gb/s to one under the other leaf, which spreads evenly over the spines.

@@ -7,6 +7,7 @@ mod counters;
 mod depth;
 mod discover;
 mod dr_paths;
+mod physical;
 mod routes;
 
 use mad::DrPath;
@@ -16,6 +17,7 @@ use model::fabric::PortId;
 pub use counters::{CounterReader, Reading, Scope, counted_ports, read_counters};
 pub use depth::Depth;
 pub use discover::{Detail, DiscoverError, Discovery, discover};
+pub use physical::{FecPort, FecReading, read_fec, read_fec_counts};
 pub use routes::{TraceError, Tracer, read_routes};
 
 /// A discovered fabric, with a directed route to each of its nodes.

@@ -100,6 +100,10 @@ impl Place {
                 return self.folder(&SysDir::of_archive(tree, self.budget.clone())).map(take);
             }
         };
+        if let Some(module) = import::cables::read_image(&bytes) {
+            take(module);
+            return Ok(());
+        }
         let mut says_something = false;
         let mut take_named = |mut part: Snapshot| {
             part.unread.iter_mut().filter(|it| it.file.is_empty()).for_each(|unread| {

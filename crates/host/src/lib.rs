@@ -6,7 +6,10 @@ pub mod netlink;
 pub mod output;
 
 mod archive;
+mod cables;
 mod hardware;
+mod health;
+mod roce;
 mod root;
 mod save;
 mod since_last;
@@ -23,9 +26,12 @@ pub use since_last::keep_rise_since_last;
 /// All that can be read. With an `interval`, counters are read twice, that far apart.
 pub fn read(root: &Root, interval: Option<Duration>) -> Host {
     let mut host = read_hardware(root);
+    health::read(root, &mut host);
     irq::read(root, &mut host);
+    roce::read(root, &mut host);
+    let first_read = std::time::Instant::now();
+    cables::read(root, &mut host);
     if let Some(interval) = interval {
-        let first_read = std::time::Instant::now();
         std::thread::sleep(interval);
         read_counters_again(root, &mut host, first_read.elapsed());
         irq::read_again(root, &mut host, first_read.elapsed());

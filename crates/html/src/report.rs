@@ -10,6 +10,7 @@ use model::{PortKey, Snapshot};
 
 use super::map::{self, Lens};
 use super::{Grade, HEALTH, STYLE, Scale, adapters, document, findings};
+use render::Sheet;
 use render::adapter_path::AdapterPath;
 
 pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
@@ -35,6 +36,7 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
                 (findings::finding(place, finding, None, html! {}))
             }
             (adapters::sections(&AdapterPath::all(snapshot, None, |_| true)))
+            @for it in render::surroundings::sheets(report) { (sheet(&it)) }
             @if let Some(fabric) = &snapshot.fabric {
                 h2 { "The fabric" }
                 (map::draw(fabric, &ByFindings::new(found)))
@@ -51,6 +53,21 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
         }
     };
     document(if hosts.is_empty() { "Report" } else { &hosts }, head, body)
+}
+
+fn sheet(Sheet { title, headings, rows }: &Sheet) -> Markup {
+    let is_number = |column: usize| headings[column].starts_with('>');
+    html! {
+        h2 { (title) }
+        div.card { table {
+            thead { tr { @for (column, heading) in headings.iter().enumerate() {
+                th.number[is_number(column)] { (heading.trim_start_matches('>')) }
+            } } }
+            @for row in rows {
+                tr { @for (column, cell) in row.iter().enumerate() { td.number[is_number(column)] { (cell) } } }
+            }
+        } }
+    }
 }
 
 /// A link looks as its worst finding does, and leads to it.

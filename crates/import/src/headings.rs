@@ -13,7 +13,8 @@ pub(crate) enum Heading {
 }
 
 /// A banner that starts so is about a part of one host's output.
-const TOOLS: [&str; 7] = ["lspci", "ibstat", "ibv_", "ib_", "mlx", "interrupts", "perftest"];
+const TOOLS: [&str; 9] =
+    ["nccl", "nvidia-smi", "lspci", "ibstat", "ibv_", "ib_", "mlx", "interrupts", "perftest"];
 const RULES: [char; 7] = ['=', '-', '#', '*', '<', '>', ' '];
 
 impl Heading {

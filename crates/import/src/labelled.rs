@@ -161,9 +161,13 @@ impl<'a> Fleet<'a> {
             understood(&Paste::of(stream.lines.iter().copied())).ok()?.hosts.pop()
         });
         let (described, tested): (Vec<Host>, Vec<_>) =
-            first.partition(|host| !host.pci.is_empty() || !host.devices.is_empty());
+            first.partition(|host| host.has_hardware() || host.has_surroundings());
+        // `=== before ===` and `=== after ===` part two readings of one host's counters.
+        let are_numbered = self.streams.iter().all(|it| it.label.contains(char::is_numeric));
         let repeats = |(one, other): (&Host, &Host)| {
             one.conflicts_with(other)
+                || (are_numbered && one.repeats_counters_or_log_of(other))
+                || (!one.gpus.is_empty() && one.gpus == other.gpus)
                 || one.pci.iter().any(|it| other.pci.iter().any(|its| its.address == it.address))
         };
         match kind {

@@ -1,9 +1,11 @@
 //! Reads other tools' output, and saved snapshots, into the model. No I/O; one file per format.
 #![forbid(unsafe_code)]
 
+pub mod cables;
 pub mod fabric;
 pub mod ignores;
 pub mod interrupts;
+pub mod kernel_log;
 pub mod pci_config;
 pub mod plan;
 pub mod port_fields;
@@ -13,15 +15,17 @@ pub mod tools;
 mod devices;
 mod errors;
 mod headings;
-mod kernel_pcie;
 mod labelled;
 mod labels;
 mod lspci;
 mod mlnx_tune;
+mod nccl;
+mod nvidia_smi;
 mod osu;
 mod paste;
 mod perftest;
 mod rdma_tool;
+mod roce;
 mod words;
 
 use model::{Host, Snapshot, SnapshotBuilder};
@@ -60,6 +64,16 @@ pub fn read(bytes: &[u8]) -> Result<Snapshot, Error> {
 /// As [`read`], a host or a saved snapshot at a time, so that a fleet need not be held whole.
 /// Hosts that gave the same text come together, as [`Host::alike`].
 pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
+    if is_utf_16(bytes) {
+        return read_each(paste::decoded(bytes).as_bytes(), take);
+    }
+    match nccl::log::extract(bytes)? {
+        Some(log) => log.pass_on(take, read_without_log),
+        None => read_without_log(bytes, take),
+    }
+}
+
+fn read_without_log(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
     let text = paste::decoded(bytes);
     // Looking for labels and undoing quoting take longer than parsing a snapshot does.
     if let Some(saved) = snapshot::read_untouched(&text) {
@@ -76,8 +90,11 @@ pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Err
 /// False for a program or an image, in which there is nothing to look for.
 pub fn is_text(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(4096)];
-    let is_utf_16 = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
-    is_utf_16 || start.iter().filter(|byte| **byte == 0).count() * 10 <= start.len()
+    is_utf_16(start) || start.iter().filter(|byte| **byte == 0).count() * 10 <= start.len()
+}
+
+fn is_utf_16(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff")
 }
 
 fn read_paste(paste: &Paste, take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {

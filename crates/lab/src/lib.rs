@@ -8,6 +8,7 @@ pub mod bench;
 pub mod daemon;
 pub mod ibsim;
 pub mod mangle;
+pub mod nccl;
 pub mod rack;
 
 mod run;

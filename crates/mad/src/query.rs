@@ -7,7 +7,8 @@ use model::{Counter, Lid, PortNum};
 
 use crate::wire::{
     Attribute, Class, ClassPortInfo, CounterAttribute, ForwardingBlock, Header, Method,
-    NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo, VendorPortInfo,
+    NodeDescription, NodeInfo, PortExtendedSpeedsCounters, PortInfo, PortInfoExtended, SmInfo,
+    SwitchInfo, VendorCableInfo, VendorPortInfo,
 };
 use crate::{Mad, Request, RetryPolicy, Target};
 
@@ -106,6 +107,28 @@ impl VendorPortInfo {
     pub fn set_fdr10(&self, node: impl Into<Target>, port: PortNum, enabled: bool) -> Query<Self> {
         let value = Self { change: true, fdr10_enabled: enabled, ..*self };
         Query::smp(node, port.0).carrying(Method::Set, &value)
+    }
+}
+
+impl PortInfoExtended {
+    pub fn get(node: impl Into<Target>, port: PortNum) -> Query<Self> {
+        Query::smp(node, port.0)
+    }
+}
+
+impl VendorCableInfo {
+    pub fn get(node: impl Into<Target>, port: PortNum, span: model::cable::Span) -> Query<Self> {
+        let (offset, size) = (span.offset.into(), span.length.into());
+        let asked =
+            Self { i2c_address: span.address, page: span.page, offset, size, ..Self::default() };
+        Query::smp(node, port.0).carrying(Method::Get, &asked)
+    }
+}
+
+impl PortExtendedSpeedsCounters {
+    pub fn get(node: Lid, port: PortNum) -> Query<Self> {
+        Query::get(Class::Performance, node.into(), 0)
+            .carrying(Method::Get, &Self { port, ..Self::default() })
     }
 }
 

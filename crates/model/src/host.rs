@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use crate::cable::CableEnd;
+use crate::gpu::Gpus;
+use crate::health::{self, LoggedFault, Sensor};
 use crate::irq::Interrupts;
 use crate::measurement::OtherRun;
 pub use crate::measurement::{Measurement, Operation};
 use crate::pci::PciDevice;
 use crate::qp::QueuePair;
+use crate::roce::{self, Gid, Interface};
 use crate::{
     CpuSet, Gap, Gbps, Guid, Lid, LinkLayer, LinkSpeed, LinkWidth, PciAddress, PhysicalState,
     PortCounters, PortNum, PortState, Text, differ,
@@ -25,7 +29,18 @@ pub struct Host {
     pub system: System,
     /// RDMA devices by name, such as `mlx5_0`.
     pub devices: BTreeMap<Text, RdmaDevice>,
+    /// The Ethernet interfaces of RoCE ports, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub interfaces: BTreeMap<Text, Interface>,
+    /// When its counters were read, in seconds since the boot.
+    pub counted_at: Option<f64>,
+    /// The adapters' faults in the kernel's log, causes first. Empty if it was read and has none.
+    pub kernel_log: Option<Vec<LoggedFault>>,
     pub pci: Vec<PciDevice>,
+    #[serde(skip_serializing_if = "Gpus::is_empty")]
+    pub gpus: Gpus,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cable_ends: Vec<CableEnd>,
     pub measurements: Vec<Measurement>,
     /// Latency tests, and tests that failed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -84,12 +99,20 @@ impl Host {
         let interrupts = self.interrupts.as_ref().zip(other.interrupts.as_ref());
         interrupts.is_some_and(|(ours, theirs)| ours.conflicts_with(theirs))
             || devices_conflict()
+            || CableEnd::any_conflict(&self.cable_ends, &other.cable_ends)
+            || self.roce_conflicts_with(other)
             || pci_conflicts()
+            || self.gpus.conflicts_with(&other.gpus)
     }
 
     /// Whether it says anything about adapters, and not only about tests or interrupts.
     pub fn has_hardware(&self) -> bool {
         !self.devices.is_empty() || !self.pci.is_empty()
+    }
+
+    /// Whether it says anything about what is around the adapters: GPUs, cables, interfaces or a log.
+    pub fn has_surroundings(&self) -> bool {
+        !self.gpus.is_empty() || !self.cable_ends.is_empty() || self.has_interface_or_log()
     }
 
     pub fn has_runs(&self) -> bool {
@@ -104,7 +127,12 @@ impl Host {
             alike,
             system,
             devices,
+            interfaces,
+            counted_at,
+            kernel_log,
             pci,
+            gpus,
+            cable_ends,
             measurements,
             other_runs,
             interrupts,
@@ -114,8 +142,16 @@ impl Host {
         self.name = self.name.take().or(name);
         self.alike.extend(alike);
         self.system.fill(system);
+        self.gpus.fill(gpus);
         for (name, device) in devices {
             self.devices.entry(name).or_default().fill(device);
+        }
+        for (name, interface) in interfaces {
+            self.interfaces.entry(name).or_default().fill(interface);
+        }
+        self.counted_at = self.counted_at.or(counted_at);
+        if let Some(faults) = kernel_log {
+            health::merge(self.kernel_log.get_or_insert_default(), faults);
         }
         let places: HashMap<_, _> = self.pci.iter().map(|device| device.address).zip(0..).collect();
         for device in pci {
@@ -124,6 +160,7 @@ impl Host {
                 None => self.pci.push(device),
             }
         }
+        cable_ends.into_iter().for_each(|end| end.add_to(&mut self.cable_ends));
         self.measurements.extend(measurements);
         self.other_runs.extend(other_runs);
         match (&mut self.interrupts, interrupts) {
@@ -192,6 +229,7 @@ pub struct RdmaDevice {
     pub firmware: Option<Text>,
     pub driver: Option<Text>,
     pub driver_version: Option<Text>,
+    pub sensors: Option<Vec<Sensor>>,
     pub ports: BTreeMap<PortNum, HostPort>,
 }
 
@@ -199,7 +237,7 @@ impl RdmaDevice {
     /// Takes from `other` each value that is absent here.
     pub fn fill(&mut self, other: Self) {
         fill!(self from other: pci software node_guid system_guid description part_id board_id
-            firmware driver driver_version; but ports);
+            firmware driver driver_version sensors; but ports);
         for (number, port) in ports {
             self.ports.entry(number).or_default().fill(port);
         }
@@ -236,6 +274,15 @@ partial! {
         hw_counters: BTreeMap<Text, u64>,
         /// Those of them that rose, if the port was read twice.
         hw_counters_rise: BTreeMap<Text, u64>,
+        /// The time between those readings.
+        hw_counters_seconds: f64,
+        /// The entries in use of an Ethernet port's table.
+        gids: Vec<Gid>,
+        /// The ToS byte that RDMA-CM gives its connections, and their version of RoCE.
+        cm_tos: u8,
+        cm_version: roce::Version,
+        /// The ToS byte that the driver forces on all queue pairs.
+        forced_tos: u8,
         /// What the same input shows of this port at an earlier time, where that differs.
         earlier: Box<HostPort>,
     }
@@ -252,6 +299,8 @@ impl HostPort {
             || differ(&self.guid, &other.guid)
             || differ(&self.link_layer, &other.link_layer)
             || differ(&self.mtu, &other.mtu)
+            || self.gids_conflict_with(other)
+            || roce::counters::any_fell(self.hw_counters.as_ref(), other.hw_counters.as_ref())
             || differ(&rate(self), &rate(other))
     }
 }

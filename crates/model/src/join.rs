@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::fabric::End;
+use crate::fabric::{End, short_host_name};
 use crate::host::{HostPort, RdmaDevice};
 use crate::measurement::Address;
 use crate::{Fabric, Guid, Host, Lid, LinkLayer, Snapshot, Text, differ};
@@ -71,6 +71,7 @@ fn merge_times(all: Vec<Host>) -> Vec<Host> {
             continue;
         };
         let mut earlier = std::mem::take(&mut hosts[place]);
+        host.take_counters_of(&mut earlier);
         note_changes(&mut earlier, &mut host);
         host.merge(earlier);
         hosts[place] = host;
@@ -129,7 +130,7 @@ enum Key {
 impl Key {
     /// `node3` names `node3.cluster` too.
     fn name(name: &Text) -> Self {
-        Self::Name(name.split('.').next().unwrap_or_default().to_ascii_lowercase())
+        Self::Name(short_host_name(name).to_ascii_lowercase())
     }
 }
 

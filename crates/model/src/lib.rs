@@ -61,16 +61,21 @@ macro_rules! fill {
 }
 
 pub mod bandwidth;
+pub mod cable;
 pub mod catalogue;
 pub mod counters;
 pub mod fabric;
 pub mod finding;
+pub mod gpu;
+pub mod health;
 pub mod host;
 pub mod irq;
 pub mod measurement;
+pub mod nccl;
 pub mod nodeset;
 pub mod pci;
 pub mod qp;
+pub mod roce;
 pub mod text;
 pub mod time;
 

@@ -1,8 +1,8 @@
 //! A snapshot whose counters hold only what has risen since an earlier one.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use crate::host::HostPort;
+use crate::roce::counters::Counts;
 use crate::{Counters, Gap, Host, PortCounters, Rise, Snapshot};
 
 impl Snapshot {
@@ -23,10 +23,24 @@ impl Snapshot {
                 let uptimes = host.system.uptime_seconds.zip(before.system.uptime_seconds);
                 uptimes.is_none_or(|(now, then)| now >= then && now as f64 >= seconds.floor())
             });
+            for (name, it) in &mut host.interfaces {
+                let then = before.and_then(|host| host.interfaces.get(name)?.statistics.as_ref());
+                it.pfc = it.lossless();
+                it.statistics_rise = driver_rise(it.statistics.take(), then);
+                it.statistics_seconds = Some(seconds);
+            }
+            // What was logged before the last run has been judged.
+            let judged = before.and_then(|host| host.counted_at);
+            if let Some(faults) = &mut host.kernel_log {
+                faults.retain(|it| it.last_seconds.is_none() || it.last_seconds > judged);
+            }
             for (name, device) in &mut host.devices {
                 for (number, port) in &mut device.ports {
                     let then = before.and_then(|host| host.devices.get(name)?.ports.get(number));
-                    keep_driver_rise(port, then);
+                    let counted = then.and_then(|port| port.hw_counters.as_ref());
+                    port.hw_counters_rise = driver_rise(port.hw_counters.take(), counted);
+                    port.hw_counters_rise.iter_mut().for_each(|rise| rise.retain(|_, n| *n > 0));
+                    port.hw_counters_seconds = Some(seconds);
                     if let Some(now) = &mut port.counters {
                         rise(now, then.and_then(|port| port.counters.as_ref()));
                     }
@@ -60,14 +74,11 @@ fn risen(now: &Counters, then: &Counters) -> Counters {
     counts
 }
 
-fn keep_driver_rise(port: &mut HostPort, earlier: Option<&HostPort>) {
-    let now = port.hw_counters.take();
-    port.hw_counters_rise =
-        now.zip(earlier.and_then(|it| it.hw_counters.as_ref())).map(|(now, then)| {
-            let rises = now.into_iter().filter_map(|(name, count)| {
-                let rise = count.checked_sub(*then.get(&name)?).unwrap_or(count);
-                (rise > 0).then_some((name, rise))
-            });
-            BTreeMap::from_iter(rises)
-        });
+fn driver_rise(now: Option<Counts>, then: Option<&Counts>) -> Option<Counts> {
+    let then = then?;
+    let rises = now?.into_iter().filter_map(|(name, count)| {
+        let rise = count.checked_sub(*then.get(&name)?).unwrap_or(count);
+        Some((name, rise))
+    });
+    Some(rises.collect())
 }

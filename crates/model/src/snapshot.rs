@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::nccl::Job;
 use crate::text::listed;
 use crate::{Fabric, Host, Text};
 
@@ -22,6 +23,8 @@ pub struct Snapshot {
     #[serde(serialize_with = "each_in_full")]
     pub hosts: Vec<Host>,
     pub fabric: Option<Fabric>,
+    #[serde(skip_serializing_if = "Job::is_empty")]
+    pub job: Job,
     /// Hosts that were asked and gave nothing of use, each with what was said of it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub silent_hosts: BTreeMap<Text, Text>,
@@ -38,7 +41,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn is_empty(&self) -> bool {
-        self.hosts.is_empty() && self.fabric.is_none()
+        self.hosts.is_empty() && self.fabric.is_none() && self.job.is_empty()
     }
 
     pub fn host_count(&self) -> usize {
@@ -98,6 +101,7 @@ impl SnapshotBuilder {
             simulated,
             mut hosts,
             fabric,
+            job,
             silent_hosts,
             unread,
             gaps,
@@ -113,6 +117,7 @@ impl SnapshotBuilder {
         let whole = &mut self.whole;
         whole.taken_at = whole.taken_at.max(taken_at);
         whole.simulated |= simulated;
+        whole.job.merge(job);
         whole.unread.extend(unread);
         whole.gaps.extend(gaps);
         whole.timeouts.extend(timeouts);
@@ -154,7 +159,7 @@ impl SnapshotBuilder {
         let known = &mut self.whole.hosts[place];
         let had_name = known.name.clone();
         if known.alike.is_empty() {
-            known.merge(host);
+            known.merge_later(host);
             let name = known.name.clone();
             if name != had_name {
                 self.forget(had_name, place);
@@ -171,7 +176,7 @@ impl SnapshotBuilder {
         others.retain(|name| Some(name) != host.name.as_ref());
         known.alike = others;
         self.forget(host.name.clone(), place);
-        alone.merge(host);
+        alone.merge_later(host);
         self.push(alone);
     }
 

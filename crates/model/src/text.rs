@@ -119,6 +119,13 @@ pub fn bytes(amount: f64) -> String {
     }
 }
 
+/// `16 GiB`: binary units, as the sizes of messages are.
+pub fn size(bytes: u64) -> String {
+    let power = bytes.saturating_add(bytes / 100).checked_ilog(1024).unwrap_or(0).min(4);
+    let amount = (bytes as f64 / 1024_f64.powi(power as i32) * 10.0).round() / 10.0;
+    format!("{amount} {}", ["B", "KiB", "MiB", "GiB", "TiB"][power as usize])
+}
+
 /// `45 s`, `20 min`, `3 h` or `2 days`, to the nearest.
 pub fn duration(seconds: f64) -> String {
     match seconds {

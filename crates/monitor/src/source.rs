@@ -65,6 +65,11 @@ pub trait Source {
         None
     }
 
+    /// The ports' rates of errors before and after FEC, if the last sweep read them.
+    fn take_bit_errors(&mut self) -> Option<BTreeMap<FabricPort, model::cable::BitErrors>> {
+        None
+    }
+
     /// Whether it sees whole links, and not one host's ends of them.
     fn sees_subnet(&self) -> bool;
 }

@@ -90,6 +90,9 @@ pub struct View {
     pub(crate) topology: Arc<Topology>,
     pub(crate) nodes: TotalsByGuid,
     pub(crate) verdict: Arc<Verdict>,
+    /// Only under `serve --local`.
+    pub(crate) host: Option<Arc<model::Host>>,
+    pub(crate) bit_errors: crate::findings::Rates,
 }
 
 #[derive(Debug, Default)]
@@ -130,6 +133,11 @@ impl View {
 
     pub fn loss_of_link(&self, link: &Link) -> Option<Loss> {
         self.topology.known.down.get(&link.near.id).copied()
+    }
+
+    /// Between the last two readings of the port's FEC counters.
+    pub fn bit_errors(&self, end: End) -> Option<&model::cable::BitErrors> {
+        self.bit_errors.get(&end.key()?)
     }
 
     pub fn ignored(&self) -> &[Ignored] {

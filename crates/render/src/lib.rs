@@ -2,14 +2,19 @@
 #![forbid(unsafe_code)]
 
 pub mod adapter_path;
+pub mod cables;
+pub mod gpus;
 pub mod irqs;
 pub mod prometheus;
+pub mod surroundings;
 pub mod words;
 
 mod adapters;
 mod findings;
 mod page;
+mod sheet;
 mod waterfall;
 
 pub use page::{Page, Table, style};
 pub use schema::bandwidth::Waterfall;
+pub use sheet::Sheet;

@@ -96,7 +96,7 @@ fn subject_labels(
         labels.extend(link.near.guid().map(|guid| ("guid", guid.to_string())));
         labels.push(("port", link.near.id.port.to_string()));
         labels.push(("link", link.ends().map(|end| fabric.port_name(end.id)).join(" <-> ")));
-    } else if !matches!(subject.part, Part::Subnet | Part::Host) {
+    } else if !matches!(subject.part, Part::Subnet | Part::Host | Part::Ranks) {
         if let Part::Node { guid: Some(guid), .. } = subject.part {
             labels.push(("guid", guid.to_string()));
         }

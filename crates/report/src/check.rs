@@ -18,6 +18,7 @@ pub fn write(page: &mut Page, report: &Report, healthy: &str) {
     page.simulated(report.simulated);
     page.findings(&report.judgement.findings);
     page.adapters(&report.adapters);
+    page.sheets(&render::surroundings::sheets(report));
     page.ignored(&report.ignored);
     page.not_checked(&report.judgement.not_checked);
     page.not_read(&report.unread);

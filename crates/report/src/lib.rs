@@ -4,6 +4,7 @@
 //! fills a page.
 #![forbid(unsafe_code)]
 
+pub mod cables;
 pub mod check;
 pub mod compare;
 pub mod counters;
@@ -17,3 +18,5 @@ pub mod pcie;
 pub mod port;
 pub mod portstatus;
 pub mod qp;
+
+mod gpu_tree;

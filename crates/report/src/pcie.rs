@@ -10,23 +10,25 @@ use schema::pcie::{PcieAdapter, PcieLinkEnds, Report};
 use serde::Serialize;
 
 pub struct PcieReport<'a> {
-    pub simulated: bool,
+    pub snapshot: &'a model::Snapshot,
     pub adapters: Vec<AdapterPath<'a>>,
+    pub gpus: Vec<schema::gpu::GpuSummary>,
     pub judgement: Judgement,
 }
 
 impl PcieReport<'_> {
     pub fn json(&self) -> impl Serialize {
         Report {
-            simulated: self.simulated,
+            simulated: self.snapshot.simulated,
             adapters: Lazy(|| self.adapters.iter().map(adapter_json)),
+            gpus: self.gpus.clone(),
             judgement: (&self.judgement).into(),
         }
     }
 
     pub fn write(&self, page: &mut Page) {
         page.verdict(&self.judgement.findings, "Nothing wrong found on the PCIe paths");
-        page.simulated(self.simulated);
+        page.simulated(self.snapshot.simulated);
         page.findings(&self.judgement.findings);
         let mut shown: Vec<(&str, &Waterfall)> = Vec::new();
         for adapter in &self.adapters {
@@ -50,6 +52,7 @@ impl PcieReport<'_> {
                 }
             }
         }
+        crate::gpu_tree::write(page, self.snapshot, &self.gpus);
         page.not_checked(&self.judgement.not_checked);
     }
 }

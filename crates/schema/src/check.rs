@@ -13,6 +13,15 @@ use crate::finding::IgnoredFinding;
 pub struct Report {
     pub simulated: bool,
     pub adapters: Vec<AdapterSummary>,
+    #[serde(default)]
+    pub gpus: Vec<crate::gpu::GpuSummary>,
+    /// What an NCCL log or nccl-tests show.
+    pub job: Option<crate::gpu::JobSummary>,
+    #[serde(default)]
+    pub roce: Vec<crate::roce::RoceInterface>,
+    /// The cables whose ends were read on hosts. `fabric cables` has the fabric's.
+    #[serde(default)]
+    pub cables: Vec<crate::cables::Cable>,
     #[serde(flatten)]
     pub judgement: Judgement,
     /// What `--ignore` and `--ignore-file` took out of `findings`.

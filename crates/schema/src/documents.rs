@@ -20,6 +20,7 @@ pub fn documents(each: &mut impl Visitor) {
     each.visit::<compare::Report>("compare");
     each.visit::<api::Error>("error");
     each.visit::<api::Events>("events");
+    each.visit::<cables::Report>("fabric-cables");
     each.visit::<counters::Report>("fabric-counters");
     each.visit::<diff::Report>("fabric-diff");
     each.visit::<discover::Report>("fabric-discover");

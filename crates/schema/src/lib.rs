@@ -7,6 +7,7 @@
 
 pub mod api;
 pub mod bandwidth;
+pub mod cables;
 pub mod check;
 pub mod compare;
 pub mod counters;
@@ -14,6 +15,7 @@ pub mod counts;
 pub mod diff;
 pub mod discover;
 pub mod finding;
+pub mod gpu;
 pub mod irq;
 pub mod links;
 pub mod path;
@@ -23,6 +25,7 @@ pub mod port;
 pub mod port_show;
 pub mod portstatus;
 pub mod qp;
+pub mod roce;
 
 mod documents;
 

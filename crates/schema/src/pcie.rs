@@ -13,6 +13,8 @@ use crate::check::AdapterSummary;
 pub struct Report<Adapters = Vec<PcieAdapter>> {
     pub simulated: bool,
     pub adapters: Adapters,
+    #[serde(default)]
+    pub gpus: Vec<crate::gpu::GpuSummary>,
     #[serde(flatten)]
     pub judgement: Judgement,
 }

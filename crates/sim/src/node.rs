@@ -143,6 +143,9 @@ pub struct Port {
     /// When the training that is under way will end.
     pub(crate) trained_at: Option<Duration>,
     pub(crate) meter: Meter,
+    pub(crate) fec: Option<crate::physical::FecMeter>,
+    /// The memory of the module in it. Empty if there is none.
+    pub module: Vec<u8>,
 }
 
 impl Default for Port {
@@ -177,6 +180,8 @@ impl Default for Port {
             disabled: false,
             trained_at: None,
             meter: Meter::default(),
+            fec: None,
+            module: Vec::new(),
         }
     }
 }

@@ -64,6 +64,7 @@ fn forget_rates(host: &mut Host) {
         port.hw_counters_rise = None;
         port.counters.iter_mut().for_each(|counters| counters.rise = None);
     }
+    host.interfaces.values_mut().for_each(|interface| interface.statistics_rise = None);
     let adapters = host.interrupts.iter_mut().flat_map(|interrupts| &mut interrupts.adapters);
     adapters.flat_map(|adapter| &mut adapter.irqs).for_each(|irq| irq.per_second = None);
 }

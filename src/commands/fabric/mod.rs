@@ -2,6 +2,7 @@
 
 pub mod change;
 
+mod cables;
 mod counters;
 mod diff;
 mod discover;
@@ -24,6 +25,7 @@ use crate::subnet::Access;
 pub enum Command {
     Discover(discover::Args),
     Links(links::Args),
+    Cables(cables::Args),
     Portstatus(portstatus::Args),
     Counters(counters::Args),
     Diff(diff::Args),
@@ -36,6 +38,7 @@ impl Command {
         match self {
             Self::Discover(args) => args.run(),
             Self::Links(args) => args.run(),
+            Self::Cables(args) => args.run(),
             Self::Portstatus(args) => args.run(),
             Self::Counters(args) => args.run(),
             Self::Diff(args) => args.run(),

@@ -5,11 +5,13 @@ use model::bandwidth::Wire;
 use model::host::{Memlock, RdmaDevice};
 use model::irq::Irqbalance;
 use model::pci::{PciDevice, PcieLink};
+use model::roce::Interface;
 use model::text::{bytes, natural_order};
 use model::{Host, LinkSpeed, Text};
 
 use super::price::Swap;
 use crate::card::{Card, Port};
+use crate::host::gpu::Gpu;
 
 pub struct Parameter {
     /// Public and lasting.
@@ -53,7 +55,20 @@ parameters! {
     "pcie.extended_tags", "Extended tags", Direct, |s| s.function(|f| f.extended_tags.map(on));
     "pcie.aspm", "PCIe power saving", Direct, |s| s.function(|f| f.aspm);
     "pcie.acs_redirect", "ACS redirect", Direct, acs_redirect;
-        "host.iommu", "IOMMU", Direct, |s| one(s.host.system.iommu);
+        "roce.pfc", "PFC", Direct, |s| s.interface(Interface::lossless);
+    "roce.trust", "Priority trust", Direct, |s| s.interface(|it| it.trust);
+    "roce.dscp_map", "DSCP map", Direct, |s| s.interface(Interface::dscp_map);
+    "roce.tos", "RoCE ToS", Direct, |s| s.port(|port| port.facts.forced_tos.or(port.facts.cm_tos));
+    "roce.version", "RDMA-CM's RoCE version", Direct, |s| s.port(|port| port.facts.cm_version);
+    "roce.gid_index", "GID index of v2 over IPv4", Direct, |s| s.port(gid_index);
+    "roce.interface_mtu", "Interface MTU", Direct, |s| s.interface(|it| it.mtu);
+    "roce.global_pause", "Global pause", Direct, |s| s.interface(|it| it.has_global_pause().map(on));
+    "roce.ecn", "ECN", Direct, |s| s.interface(|it| Some(it.ecn?.reacts));
+    "gpu.count", "GPUs", Direct, |s| one(Some(s.gpus.len()).filter(|gpus| *gpus > 0));
+    "gpu.pcie", "GPUs' PCIe", Direct, |s| all(s.gpus.iter().filter_map(Gpu::link));
+    "gpu.placement", "GPU to nearest adapter", Direct, |s| all(s.gpus.iter().filter_map(|it| Some(it.nearest()?.distance)));
+    "gpu.gpudirect", "GPUDirect RDMA", Direct, |s| one(s.host.gpus.gpudirect);
+    "host.iommu", "IOMMU", Direct, |s| one(s.host.system.iommu);
     "host.governor", "CPU governor", Direct, |s| all(s.host.system.governors.as_ref()?.keys());
     "host.memlock", "Locked memory", Direct, memlock;
     "irq.placement", "IRQ placement", Direct, irq_placement;
@@ -82,6 +97,7 @@ pub(super) const LEAF_SWITCH: usize = PARAMETERS.len() - 1;
 pub(super) struct Subject<'a> {
     pub host: &'a Host,
     pub cards: Vec<Card<'a>>,
+    pub gpus: Vec<Gpu<'a>>,
 }
 
 impl<'a> Subject<'a> {
@@ -102,6 +118,10 @@ impl<'a> Subject<'a> {
     fn device(&self, value: impl Fn(&'a RdmaDevice) -> Option<&'a Text>) -> Option<String> {
         let adapters = self.used().flat_map(|card| &card.adapters);
         all(adapters.filter_map(|adapter| value(adapter.device?.1)))
+    }
+
+    fn interface<T: ToString>(&self, value: impl Fn(&Interface) -> Option<T>) -> Option<String> {
+        all(self.host.interfaces.values().filter(|it| it.is_up != Some(false)).filter_map(value))
     }
 
     fn port<T: ToString>(&self, value: impl Fn(Port) -> Option<T>) -> Option<String> {
@@ -131,6 +151,16 @@ fn nominal_rate(port: Port) -> Option<String> {
         [Wire::InfiniBand(rate), _] => format!("{:.0}", rate.nominal()),
         [ethernet, _] => ethernet.to_string(),
     })
+}
+
+/// What a job's fixed GID index must be on this port.
+fn gid_index(port: Port) -> Option<u16> {
+    port.facts
+        .gids
+        .iter()
+        .flatten()
+        .find(|gid| gid.ipv4().is_some() && gid.is_routable())
+        .map(|gid| gid.index)
 }
 
 fn adapter_count(subject: &Subject) -> Option<String> {

@@ -9,6 +9,7 @@ use model::{Fabric, Gbps, Guid, Host};
 use super::parameter::{Bearing, LEAF_SWITCH, PARAMETERS, Subject, all};
 use super::price::{self, Chain};
 use crate::card::Card;
+use crate::host::gpu::Gpu;
 use crate::{Case, Severity};
 
 /// An operation, and whether it ran both ways: only like tests are compared.
@@ -29,7 +30,8 @@ pub struct Profile {
 
 impl Profile {
     pub fn of(name: String, host: &Host) -> Self {
-        let subject = Subject { host, cards: Card::all_of(host) };
+        let cards = Card::all_of(host);
+        let subject = Subject { host, gpus: Gpu::all_of(host, &cards), cards };
         let ports = subject.cards.iter().flat_map(Card::ports).filter(|p| !p.is_known_inactive());
         let mut profile = Self {
             name,

@@ -3,6 +3,7 @@
 pub mod path;
 pub mod writes;
 
+mod cables;
 mod changes;
 mod counters;
 mod day;
@@ -14,6 +15,7 @@ mod losses;
 mod manager;
 pub(crate) mod odd_one_out;
 mod port_status;
+mod rails;
 mod rates;
 mod rates_in_use;
 mod states;
@@ -27,6 +29,7 @@ use model::{Fabric, PortKey};
 use crate::{Case, Expectations, Judgement, Rule, Severity, Wording, fold};
 use rates_in_use::RatesInUse;
 
+pub use cables::{climbing, is_physical, judge_cables};
 pub use changes::judge_changes;
 pub use counters::{ERRORS, is_quiet, judge_errors, judge_waiting, share_of_time_waiting};
 pub use day::{Day, add_day};
@@ -53,6 +56,7 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
         duplicates::RULES,
         changes::RULES,
         uneven::RULES,
+        rails::RULES,
         losses::RULES,
     ];
     about_links
@@ -87,6 +91,7 @@ pub fn judge_topology(fabric: &Fabric, known: &Fabric, expected: &Expectations) 
         cases.extend(odd_one_out::case(fabric, link, &expected.links, &rates_in_use));
     }
     cases.extend(uneven::cases(known));
+    cases.extend(rails::cases(fabric, &names));
     cases
 }
 
@@ -114,6 +119,7 @@ impl<'a> Review<'a> {
         drops::add_outliers(fabric, &mut of_errors);
         cases.extend(of_errors);
         cases.extend(judge_waiting(fabric));
+        judge_cables(fabric, &mut cases);
         Self { fabric, wording: Wording::of(fabric), cases }
     }
 

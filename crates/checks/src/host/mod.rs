@@ -1,8 +1,12 @@
 //! Rules about one host: its PCIe paths, its ports, its settings and its tests.
 
+pub mod cables;
+pub mod gpu;
 pub mod measured;
+pub mod roce;
 
 mod gaps;
+mod health;
 mod pcie_link;
 mod pcie_settings;
 mod port_counters;
@@ -19,18 +23,31 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
     [pcie_link::RULES, pcie_settings::RULES, ports::RULES, port_counters::RULES, settings::RULES]
         .into_iter()
         .flatten()
+        .chain(health::RULES)
+        .chain(gpu::rules())
+        .chain(roce::rules())
         .chain(measured::rules())
 }
 
 /// The findings about the PCIe paths alone.
 pub fn judge_pcie(host: &Host, cards: &[Card]) -> Judgement<Case> {
+    let mut judgement = judge_paths(host, cards);
+    judgement.add(gpu::judge(host, cards, &[]));
+    judgement
+}
+
+fn judge_paths(host: &Host, cards: &[Card]) -> Judgement<Case> {
     let findings = [pcie_link::judge(cards), pcie_settings::judge(host, cards)].concat();
     Judgement { findings, not_checked: gaps::of(host, cards) }
 }
 
 pub fn judge(host: &Host, cards: &[Card]) -> Judgement<Case> {
-    let mut judgement = judge_pcie(host, cards);
+    let mut judgement = judge_paths(host, cards);
     judgement.findings.extend(ports::judge(cards));
+    roce::judge(host, cards, &mut judgement);
+    cables::judge(host, cards, &mut judgement);
+    health::judge(host, cards, &mut judgement);
+    judgement.add(gpu::judge(host, cards, &judgement.findings));
     if !cards.is_empty() {
         judgement.findings.extend(settings::judge(host, cards));
     }
@@ -54,7 +71,7 @@ pub fn judge_watched(host: &Host, best_rate: impl Fn(&Port) -> Option<Gbps>) -> 
     found
 }
 
-fn warning_if(it_matters: bool) -> Severity {
+pub(crate) fn warning_if(it_matters: bool) -> Severity {
     if it_matters { Severity::Warning } else { Severity::Note }
 }
 

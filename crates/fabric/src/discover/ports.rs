@@ -98,6 +98,8 @@ fn record_address(port: &mut Port, info: &PortInfo) {
     port.lmc = Some(info.lmc);
     port.sm_lid = Some(info.sm_lid);
     port.capability_mask = Some(info.capabilities);
+    port.capability_mask2 =
+        (info.capabilities & PortInfo::HAS_CAPABILITIES2 != 0).then_some(info.capabilities2);
 }
 
 /// Without its owner's capabilities, a port's speeds cannot be read.

@@ -39,12 +39,12 @@ pub fn read_counters_again(root: &Root, host: &mut Host, elapsed: Duration) {
                 counters.advance(now, elapsed.as_secs_f64());
             }
             if let (Some(before), Some(now)) = (&mut port.hw_counters, of_driver(&dir)) {
-                let rises = now.iter().filter_map(|(name, count)| {
-                    Some((name.clone(), count.checked_sub(*before.get(name)?)?))
-                });
+                let rises = model::roce::counters::rise(before, &now).into_iter();
                 port.hw_counters_rise = Some(rises.filter(|(_, rise)| *rise > 0).collect());
+                port.hw_counters_seconds = Some(elapsed.as_secs_f64());
                 *before = now;
             }
         }
     }
+    crate::roce::read_counters_again(root, host, elapsed);
 }

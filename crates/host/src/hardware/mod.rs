@@ -1,6 +1,7 @@
 //! A host's RDMA devices, its PCI tree and its settings.
 
 mod counters;
+mod gpu;
 mod pci;
 mod rdma;
 mod system;
@@ -18,6 +19,7 @@ pub fn read_hardware(root: &Root) -> Host {
         name: root.dir("proc/sys/kernel").text("hostname"),
         system: system::read(root, &pci),
         devices: rdma::read(root),
+        gpus: gpu::read(root, &pci),
         pci,
         gaps,
         ..Host::default()

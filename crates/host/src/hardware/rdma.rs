@@ -53,6 +53,7 @@ fn device(root: &Root, dir: &SysDir) -> RdmaDevice {
         firmware: dir.text("fw_ver"),
         driver_version: module.and_then(|module| module.text("version")),
         driver,
+        sensors: None,
         ports: ports.collect(),
     }
 }

@@ -1,5 +1,6 @@
 //! One link: both ends, their masks and counters, and its history.
 
+use checks::cable::rate_in_words;
 use checks::fabric::fabric_port;
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -70,6 +71,11 @@ fn sides(state: &PageState, ends: &[End]) -> Markup {
             (row("Speeds enabled", &|end| end.port.enabled.map(speeds)))
             (row("Speeds supported", &|end| end.port.supported.map(speeds)))
             (row("MTU", &|end| Some(end.port.mtu?.to_string())))
+            @if ends.iter().any(|end| end.port.phy.is_some()) {
+                (row("FEC", &|end| Some(end.port.phy.as_ref()?.fec?.to_string())))
+                (row("BER before FEC", &|end| state.view.bit_errors(end)?.raw.map(rate_in_words)))
+                (row("BER after FEC", &|end| state.view.bit_errors(end)?.effective.map(rate_in_words)))
+            }
             (row("Sends now", &|end| Some(activity(end).transmit_gbps?.to_string())))
             @for counter in counted.iter().filter(|counter| is_counted(*counter)) {
                 (row(counter.name(), &|end| total(&totals(end)?, counter)))

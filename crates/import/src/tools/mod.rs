@@ -1,8 +1,11 @@
 //! The tools whose output is known, and the reading of a paste in which they take turns.
 
 mod blocks;
+mod cables;
+mod gpu;
 mod marks;
 mod prose;
+mod roce;
 mod table;
 
 use std::ops::Range;
@@ -32,6 +35,16 @@ pub struct Tool {
     /// What to give instead of output that gave nothing.
     instead: &'static str,
 }
+
+const NONE: Tool = Tool {
+    name: "",
+    commands: &[],
+    opens: &[],
+    goes_on: &[],
+    inside: &[],
+    reading: Reading::BySight,
+    instead: "Run `sudo ibscope check` on the host, or give its `sudo ibscope snapshot`.",
+};
 
 enum Reading {
     /// The paste holds only the tool's own lines. It adds to what earlier tools have found, and

@@ -1,9 +1,9 @@
 //! How each tool's output is known. Readers run in this order, and where two tools' patterns fit
 //! a line, the earlier has it.
 
-use super::{Reading, Tool};
+use super::{NONE, Reading, Tool, cables, gpu, roce};
 use crate::{
-    devices, errors, fabric, interrupts, kernel_pcie, lspci, mlnx_tune, osu, perftest, rdma_tool,
+    devices, errors, fabric, interrupts, kernel_log, lspci, mlnx_tune, osu, perftest, rdma_tool,
 };
 
 pub static TOOLS: &[&Tool] = &[
@@ -11,6 +11,13 @@ pub static TOOLS: &[&Tool] = &[
     &LSPCI,
     &LSPCI_TREE,
     &RDMA,
+    &roce::SHOW_GIDS,
+    &roce::IBDEV2NETDEV,
+    &roce::RDMA_STATISTIC,
+    &roce::ETHTOOL_STATISTICS,
+    &roce::ETHTOOL_PAUSE,
+    &roce::MLNX_QOS,
+    &roce::DCB,
     &MLNX_TUNE,
     &KERNEL_LOG,
     &IBNETDISCOVER,
@@ -24,13 +31,15 @@ pub static TOOLS: &[&Tool] = &[
     &OSU,
     &INTERRUPTS,
     &ERRORS,
-    &MLXLINK,
-    &NCCL_LOG,
-    &NCCL_TESTS,
-    &NCCL_TOPOLOGY,
-    &NVIDIA_SMI,
+    &gpu::NCCL_LOG,
+    &gpu::NCCL_TESTS,
+    &gpu::NCCL_TOPOLOGY,
+    &gpu::NVIDIA_SMI_TOPO,
+    &gpu::NVIDIA_SMI,
+    &cables::MLXLINK,
+    &cables::MODULE,
+    &cables::IBDIAGNET_FILES,
     &ETHTOOL,
-    &ROCE_SETTINGS,
     &IBDIAGNET,
     &SMPQUERY,
     &FORWARDING_TABLES,
@@ -39,16 +48,6 @@ pub static TOOLS: &[&Tool] = &[
     &TCP_TEST,
     &IP,
 ];
-
-const NONE: Tool = Tool {
-    name: "",
-    commands: &[],
-    opens: &[],
-    goes_on: &[],
-    inside: &[],
-    reading: Reading::BySight,
-    instead: "Run `sudo ibscope check` on the host, or give its `sudo ibscope snapshot`.",
-};
 
 const WHOLE_FABRIC: &str = "Give the whole output of `iblinkinfo` and `ibqueryerrors -r`.";
 const RUN_PERFTEST: &str = "Give the whole output of `ib_write_bw -a --report_gbits PEER`.";
@@ -141,14 +140,24 @@ static KERNEL_LOG: Tool = Tool {
     name: "the kernel's log",
     commands: &["dmesg", "journalctl"],
     opens: &[
-        r"\[\s*\d+\.\d{6}\]\s",
+        r"(\w+\s*:\w+\s*:\s*|<\d+>)?\[\s*\+?\d+\.\d{6}\]\s",
         r"\[\w{3} \w{3} \d+ [\d:]{8} \d{4}\]\s",
-        r"(\w{3} \d+ [\d:]{8}|\d{4}-\d\d-\d\dt\S+) \S+ kernel:",
+        r"(\w{3} \d+ [\d:]{8}\S*|\d{4}-\d\d-\d\dt\S+) \S+ kernel:",
+        r"\d{4}-\d\d-\d\dt[\d:]{8},\d{6}\S+\s|\[\w{3}\s*\d+ \d\d:\d\d\]\s",
         r"\w+ [0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]:\s",
     ],
-    goes_on: &[r"([^\n]* )?([\d.]+ gt/s( pcie)? x\d+ link|\(capable of\s)"],
-    inside: &["gb/s available pcie bandwidth"],
-    reading: Reading::By(kernel_pcie::read),
+    goes_on: &[
+        r"([^\n]* )?([\d.]+ gt/s( pcie)? x\d+ link|\(capable of\s)",
+        // Other programs' lines in syslog, and journalctl's own.
+        r"(\w{3} \d+ [\d:]{8}\S*|\d{4}-\d\d-\d\dt\S+) [\w.-]+ [^\s:]+:\s|-- (boot|reboot|logs|journal)\s",
+        // What is left of a wrapped message may read like prose.
+        r"[^\n]*\b(with bit set|on the pcie slot|capability was not|to read vendor id)\s",
+    ],
+    inside: &[
+        "gb/s available pcie bandwidth",
+        r"\bmlx[45]_core [0-9a-f]{4,8}:[0-9a-f:.]{7}( \S+)?:\s",
+    ],
+    reading: Reading::By(kernel_log::read),
     ..NONE
 };
 
@@ -307,69 +316,19 @@ static ERRORS: Tool = Tool {
     ..NONE
 };
 
-static MLXLINK: Tool = Tool {
-    name: "mlxlink",
-    commands: &["mlxlink"],
-    opens: &[
-        r"(operational|supported|troubleshooting|module) info\n",
-        r#""operational info""#,
-        r"state[\t\x20]{2,}:",
-    ],
-    goes_on: &[r#"[\w"][^\n:]{0,60}[\t\x20]:\s"#, r"(physical )?state\s*:"],
-    ..NONE
-};
-
-static NCCL_LOG: Tool = Tool { name: "an NCCL log", inside: &[r"\b[nr]ccl (info|warn)\s"], ..NONE };
-
-static NCCL_TESTS: Tool = Tool {
-    name: "nccl-tests",
-    commands: &[r"\w+_perf"],
-    opens: &[
-        r"# (nthread \d|using devices|rank \d+ (group|pid)|size count type|avg bus bandwidth)",
-    ],
-    instead: RUN_PERFTEST,
-    ..NONE
-};
-
-static NCCL_TOPOLOGY: Tool =
-    Tool { name: "NCCL's topology", opens: &[r"<system version=", r"<pci busid="], ..NONE };
-
-static NVIDIA_SMI: Tool = Tool {
-    name: "nvidia-smi",
-    commands: &["nvidia-smi"],
-    opens: &["=+nvsmi log", r"gpu0 (gpu1|nic0|mlx|cpu aff)", r"nvidia-smi \d"],
-    goes_on: &[r"\w[^\n:]{0,60}[\t\x20]:\s", r"gpu [0-9a-f]{8}:"],
-    ..NONE
-};
-
 static ETHTOOL: Tool = Tool {
     name: "ethtool",
     commands: &["ethtool"],
-    opens: &[
-        "nic statistics:",
-        r"identifier\s*: 0x",
-        r"settings for \S+:",
-        r"[rt]x_\w+: \d+\n[rt]x",
-    ],
+    opens: &[r"identifier\s*: 0x", r"settings for \S+:"],
     goes_on: &[r"\w[^\n:]{0,60}[\t\x20]:\s"],
-    ..NONE
-};
-
-static ROCE_SETTINGS: Tool = Tool {
-    name: "RoCE's settings or counters",
-    commands: &["mlnx_qos", r"dcb \w+", "show_gids", "ibdev2netdev", "rdma stat(istics?)?"],
-    opens: &[
-        r"dcbx mode:|priority trust state:|pfc-cap \d|dev port index gid",
-        r"\S+ port \d+ ==>|link \S+/\d+ \w+ \d+ \w+ \d",
-    ],
     ..NONE
 };
 
 static IBDIAGNET: Tool = Tool {
     name: "ibdiagnet",
     commands: &["ibdiagnet"],
-    opens: &[r"# this database file was automatically", r"start_[a-z_]+\n", r"-[iwe]-\s"],
-    instead: WHOLE_FABRIC,
+    opens: &[r"-[iwe]-\s"],
+    instead: "Give the file ibdiagnet2.db_csv that it wrote.",
     ..NONE
 };
 

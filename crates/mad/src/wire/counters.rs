@@ -13,6 +13,7 @@ layout! {
         base_version: u8 = 0, 8;
         class_version: u8 = 8, 8;
         has_qp1_dropped: bool = 16, 1;
+        has_rs_fec_counters: bool = 17, 1;
         has_xmit_wait: bool = 19, 1;
         /// PortCountersExtended without its unicast and multicast counters.
         has_extended_data: bool = 21, 1;

@@ -76,6 +76,7 @@ impl PortInfo {
     pub const HAS_CAPABILITIES2: u32 = 1 << 15;
     /// In `capabilities2`.
     pub const HAS_EXTENDED_SPEEDS2: u16 = 1 << 11;
+    pub const HAS_PORT_INFO_EXTENDED: u16 = 1 << 1;
 
     /// In a Set's modifier: the sender knows of extended speeds, and means that field.
     pub const KNOWS_EXTENDED_SPEEDS: u32 = 1 << 31;

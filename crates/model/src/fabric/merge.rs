@@ -100,8 +100,8 @@ impl Port {
         self.peer = peer;
         self.lid.take_if(|lid| !lid.is_assigned() && other.lid.is_some());
         fill!(self from other: external_number guid lid lmc sm_lid capability_mask mtu max_mtu
-            state physical_state enabled supported;
-            but number peer counters width speed could_be_width could_be_speed);
+            capability_mask2 state physical_state enabled supported;
+            but number peer counters phy width speed could_be_width could_be_speed);
         // The number is the same, and cables are laid by `Assembly::connect`.
         let _ = (number, peer);
         if self.state != Some(PortState::Down) {
@@ -109,6 +109,9 @@ impl Port {
             self.speed = self.speed.or(speed);
             self.could_be_width = self.could_be_width.or(could_be_width);
             self.could_be_speed = self.could_be_speed.or(could_be_speed);
+        }
+        if let Some(phy) = phy {
+            self.phy.get_or_insert_default().fill(*phy);
         }
         match (&mut self.counters, counters) {
             (Some(known), Some(more)) => {

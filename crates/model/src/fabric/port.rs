@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::PortId;
+use crate::cable::Phy;
 use crate::{
     Guid, Lid, LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortCounters, PortNum, PortState,
 };
@@ -21,6 +22,8 @@ pub struct Port {
     pub lmc: Option<u8>,
     pub sm_lid: Option<Lid>,
     pub capability_mask: Option<u32>,
+    /// Only where `capability_mask` says that the port has it.
+    pub capability_mask2: Option<u16>,
     pub state: Option<PortState>,
     pub physical_state: Option<PhysicalState>,
     /// The active width; `None` on a port that is down, where it means nothing.
@@ -38,6 +41,7 @@ pub struct Port {
     pub max_mtu: Option<u16>,
     pub peer: Option<PortId>,
     pub counters: Option<Box<PortCounters>>,
+    pub phy: Option<Box<Phy>>,
 }
 
 impl Port {

@@ -19,6 +19,8 @@ pub struct Subject {
 pub enum Part {
     /// The host as a whole.
     Host,
+    /// The ranks of an NCCL job on the host.
+    Ranks,
     /// A setting or a service of the host, such as `IOMMU`.
     Setting(&'static str),
     Device(Device),
@@ -100,6 +102,7 @@ impl Subject {
     pub fn name(&self, names: &Names) -> String {
         match &self.part {
             Part::Host => self.host.as_deref().unwrap_or("this host").into(),
+            Part::Ranks => self.host.as_deref().unwrap_or("the NCCL job").into(),
             Part::Setting(name) => (*name).into(),
             Part::Device(device) => device.to_string(),
             Part::DevicePort { device, port } => format!("{device} port {port}"),
@@ -126,7 +129,7 @@ impl Subject {
         };
         self.host.as_ref().is_some_and(|host| names.has(host, None))
             || match &self.part {
-                Part::Host | Part::Subnet | Part::Lid(_) => false,
+                Part::Host | Part::Ranks | Part::Subnet | Part::Lid(_) => false,
                 Part::Setting(name) => has_device(name, None),
                 Part::Device(Device { names, pci, .. }) => {
                     names.iter().any(|name| has_device(name, None))

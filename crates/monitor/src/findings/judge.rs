@@ -4,15 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use checks::fabric::{
-    Day, add_day, add_losses, is_quiet, judge_errors, judge_stuck, judge_topology, judge_waiting,
-    not_checked,
+    Day, add_day, add_losses, climbing, is_quiet, judge_cables, judge_errors, judge_stuck,
+    judge_topology, judge_waiting, not_checked,
 };
 use checks::{Case, Expectations, Finding, Ignored, Judgement, Wording, fold_ignoring};
 use itertools::Itertools;
-use model::fabric::{Link, NodeId, PortId, Silence, Unreachable};
+use model::fabric::{Link, Names, NodeId, PortId, Silence, Unreachable};
 use model::{Fabric, Host, PortCounters, PortKey, Rise};
 
 use super::Memory;
+use super::fec::FecMemory;
 use crate::view::Topology;
 use crate::{FabricTotals, PortTotals, Settings};
 
@@ -71,6 +72,7 @@ impl Judge {
         let mut of_errors = judge_errors(fabric);
         add_day(fabric, &days, &mut of_errors);
         found.findings.extend(of_errors);
+        add_fec(fabric, topology, &memory.fec, &mut found.findings);
         add_losses(&topology.known, &mut found.findings);
         let (of_rest, ignored_of_rest) = sweep.fold(fabric, &found.findings);
         findings.extend(of_rest);
@@ -120,6 +122,22 @@ impl Sweep<'_> {
                 .filter_map(move |it| Some((PortKey { guid, port: it.port }, it.day()?)))
         });
         ports.filter_map(|(key, day)| Some((self.topology.port(key)?, day))).collect()
+    }
+}
+
+fn add_fec(fabric: &mut Fabric, topology: &Topology, fec: &FecMemory, cases: &mut Vec<Case>) {
+    for node in &mut fabric.nodes {
+        for port in &mut node.ports {
+            let (Some(phy), Some(guid)) = (&mut port.phy, node.guid) else { continue };
+            phy.bit_errors = fec.latest.get(&PortKey { guid, port: port.number }).cloned();
+        }
+    }
+    judge_cables(fabric, cases);
+    let mut names = None;
+    for (id, rates) in fec.climbing().filter_map(|(key, rates)| Some((topology.port(key)?, rates)))
+    {
+        let names = names.get_or_insert_with(|| Names::of(fabric));
+        cases.push(climbing(fabric.end(id), fabric.link(id), rates, names));
     }
 }
 

@@ -116,8 +116,11 @@ impl<S: Source> Monitor<S> {
         let ends =
             old.fabric.links().filter(|link| chosen.has_link(link)).flat_map(|link| link.ends());
         let ports = ends.filter_map(|end| end.key());
-        let ports = ports
-            .filter(|key| self.totals.forget_recent_errors(*key) | self.memory.host.forget(*key));
+        let ports = ports.filter(|key| {
+            self.totals.forget_recent_errors(*key)
+                | self.memory.host.forget(*key)
+                | self.memory.fec.forget(*key)
+        });
         let accepted = [
             (nodes, "the loss of", "node"),
             (links, "the loss of", "link"),

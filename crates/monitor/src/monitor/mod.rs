@@ -39,6 +39,7 @@ pub struct Monitor<S> {
     judge: Judge,
     memory: Memory,
     verdict: Arc<Verdict>,
+    host: Option<Arc<model::Host>>,
 }
 
 impl<S: Source> Monitor<S> {
@@ -58,6 +59,7 @@ impl<S: Source> Monitor<S> {
             judge: Judge::default(),
             memory,
             verdict: Arc::default(),
+            host: None,
         })
     }
 
@@ -85,6 +87,8 @@ impl<S: Source> Monitor<S> {
             topology: self.topology.clone(),
             nodes: self.totals.nodes.clone(),
             verdict: self.verdict.clone(),
+            host: self.host.clone(),
+            bit_errors: self.memory.fec.latest.clone(),
         }
     }
 
@@ -137,6 +141,10 @@ impl<S: Source> Monitor<S> {
         self.unsaved.sample = true;
 
         let host = self.source.take_host();
+        self.host = host.clone().map(Arc::new);
+        if let Some(rates) = self.source.take_bit_errors() {
+            self.memory.fec.follow(rates);
+        }
         let Self { judge, memory, topology, totals, settings, store, unsaved, .. } = self;
         let ((judgement, ignored), (saved, save_seconds)) = thread::scope(|scope| {
             let save = || lock(store).save(totals, topology, unsaved);

@@ -6,6 +6,7 @@
 
 mod changes;
 mod clear;
+mod fec;
 mod read;
 mod stoppable;
 
@@ -35,6 +36,7 @@ const RETRY_SILENT_EVERY: Duration = Duration::from_secs(60);
 pub struct Wire<T> {
     pub client: Client<T>,
     reader: CounterReader,
+    fec: fec::FecReader,
     tracer: Tracer,
     subnet: Subnet,
     fabric: Arc<Fabric>,
@@ -76,6 +78,7 @@ impl<T: Transport + 'static> Wire<T> {
         Self {
             client: Client::new(transport, settings.mad),
             reader: CounterReader::default(),
+            fec: fec::FecReader::default(),
             tracer: Tracer::default(),
             subnet: Subnet::default(),
             fabric: Arc::default(),
@@ -124,6 +127,10 @@ impl<T: Transport + 'static> Wire<T> {
         for old in by_lid(&self.targets.clone()).filter(|old| !holders.contains(&holder(old))) {
             self.forget(old[0].lid);
         }
+        let ports = Vec::from_iter(targets.iter().map(|target| (target.id, target.lid)));
+        self.fec.ports = self.rediscovering(cost, |wire| {
+            fabric::read_fec(&mut wire.client, &mut subnet.fabric, &ports)
+        })?;
         if *self.fabric != subnet.fabric {
             self.fabric = Arc::new(subnet.fabric.clone());
         }
@@ -201,7 +208,7 @@ impl<T: Transport + 'static> Wire<T> {
             let unread = Vec::from_iter(unread.flatten().copied());
             self.silent = self.read_ports(&unread, totals, settings, cost)?.into_keys().collect();
         }
-        Ok(())
+        Ok(self.fec.read_if_due(&mut self.client, &self.fabric)?)
     }
 
     /// Runs `work`, and counts its MADs and time as rediscovery.
@@ -270,6 +277,10 @@ impl<T: Transport + 'static> Source for Wire<T> {
         Some(Traces::between(fabric, ends, |from, to| {
             self.tracer.trace(&mut self.client, fabric, from, to)
         }))
+    }
+
+    fn take_bit_errors(&mut self) -> Option<BTreeMap<FabricPort, model::cable::BitErrors>> {
+        self.fec.rates.take()
     }
 
     fn sees_subnet(&self) -> bool {

@@ -87,3 +87,23 @@ fn what_a_link_counts_as_it_goes_down_is_no_fault_of_its_own() {
     rig.sweep();
     assert!(rig.findings().iter().all(|it| it.starts_with("note")), "{:?}", standing(&rig));
 }
+
+#[test]
+fn corrected_errors_that_climb_are_a_warning_until_they_fall() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut subnet = tree();
+    subnet.keep_correcting(subnet.port("leaf1:5"), 2_000.0);
+    let mut rig = Rig::in_folder(subnet, folder.path());
+    let mut after = |per_second, minutes| {
+        rig.at("leaf1:5", |subnet, port| subnet.keep_correcting(port, per_second));
+        (0..minutes).for_each(|_| rig.sweep_after(HOUR / 60));
+        rig.findings().join(", ")
+    };
+    assert_eq!([after(2_000.0, 15), after(90_000.0, 1), after(6_000.0, 5)], [""; 3]);
+    assert_eq!(after(90_000.0, 60), "warning cable.errors-climbing");
+    let mut rig = Rig::in_folder(rig.stop(), folder.path());
+    assert_eq!((rig.findings(), rig.sets()), (vec!["warning cable.errors-climbing".into()], 0));
+    rig.at("leaf1:5", |subnet, port| subnet.keep_correcting(port, 2_000.0));
+    rig.sweep_after(HOUR / 60);
+    assert_eq!(rig.findings(), [""; 0]);
+}

@@ -2,7 +2,7 @@
 
 use mad::wire::{
     Attribute, Capabilities, ClassPortInfo, CounterAttribute, Method, PortCounters,
-    PortCountersExtended, Status,
+    PortCountersExtended, PortExtendedSpeedsCounters, Status,
 };
 use mad::{Address, Mad};
 use model::Counter;
@@ -34,6 +34,10 @@ impl Subnet {
             PortCounters::ID => reply(request, self.counters::<false>(entry, request)),
             PortCountersExtended::ID if has_extended => {
                 reply(request, self.counters::<true>(entry, request))
+            }
+            PortExtendedSpeedsCounters::ID => {
+                let port = request.attribute::<PortExtendedSpeedsCounters>().port;
+                reply(request, self.fec_counters(PortId { port, ..entry }))
             }
             _ => request.response(Status::UNSUPPORTED),
         })

@@ -42,7 +42,12 @@ impl Subnet {
         let (node, port) = (&self[id.node], &self[id]);
         let fastest = node.ports.iter().flat_map(|port| port.supported.speeds).max();
         let only = |has: bool, bit| if has { bit } else { 0 };
-        let has_xdr = fastest == Some(LinkSpeed::Xdr);
+        let has_fec = node.ports.iter().any(|port| port.fec.is_some());
+        let capabilities2 = [
+            (fastest == Some(LinkSpeed::Xdr), PortInfo::HAS_EXTENDED_SPEEDS2),
+            (has_fec, PortInfo::HAS_PORT_INFO_EXTENDED),
+        ];
+        let capabilities2 = capabilities2.iter().filter(|(has, _)| *has).map(|(_, bit)| bit).sum();
         PortInfo {
             m_key: node.m_key.unwrap_or_default(),
             m_key_protection: if node.m_key.is_some() { node.m_key_protection } else { 0 },
@@ -51,8 +56,8 @@ impl Subnet {
             sm_lid: port.sm_lid,
             capabilities: only(port.manager.is_some() || port.is_sm, PortInfo::IS_SM)
                 | only(fastest >= Some(LinkSpeed::Fdr), PortInfo::HAS_EXTENDED_SPEEDS)
-                | only(has_xdr, PortInfo::HAS_CAPABILITIES2),
-            capabilities2: if has_xdr { PortInfo::HAS_EXTENDED_SPEEDS2 } else { 0 },
+                | only(capabilities2 != 0, PortInfo::HAS_CAPABILITIES2),
+            capabilities2,
             ..link
         }
     }

@@ -1,8 +1,8 @@
 //! The subnet management agent.
 
 use mad::wire::{
-    Attribute, Method, NodeDescription, NodeInfo, PortInfo, SmInfo, SmpHeader, Status,
-    VendorPortInfo,
+    Attribute, Method, NodeDescription, NodeInfo, PortInfo, PortInfoExtended, SmInfo, SmpHeader,
+    Status, VendorCableInfo, VendorPortInfo,
 };
 use mad::{MKey, Mad};
 use model::fabric::PortId;
@@ -34,6 +34,16 @@ impl Subnet {
             VendorPortInfo::ID if VendorPortInfo::is_known_to(node.vendor_id, node.device_id) => {
                 let set = |port| if is_set { self.set_fdr10(port, request) } else { Ok(port) };
                 reply(request, port.and_then(set).map(|port| self.vendor_port_info(port)))
+            }
+            PortInfoExtended::ID if !is_set => {
+                let info = |port: PortId| PortInfoExtended {
+                    has_fec: self[port].fec.is_some(),
+                    fec_active: crate::physical::FEC_CODE,
+                };
+                reply(request, port.map(info))
+            }
+            VendorCableInfo::ID if !is_set => {
+                reply(request, port.and_then(|port| self.cable_info(port, request.attribute())))
             }
             NodeDescription::ID if !is_set => {
                 reply(request, Ok(NodeDescription::new(&node.description)))

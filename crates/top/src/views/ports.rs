@@ -4,6 +4,7 @@ use checks::Severity;
 use checks::card::{Adapter, Card, Port};
 use itertools::Itertools;
 use model::bandwidth::{Ceiling, LARGE_MESSAGE};
+use model::roce::counters::{Direction, Pauses};
 use model::text::{count, grouped};
 use model::{Counter, Gbps, Host, Rise};
 
@@ -76,6 +77,7 @@ fn row(reading: &HostReading, card: &Card, adapter: &Adapter, port: Port) -> Row
         ("Traffic", is_uncounted.then(|| "its driver shows no counter of bytes".into())),
         ("Errors", error_totals(port)),
         ("Rising", rising(port, rise, reading.seconds)),
+        ("Paused", paused(&reading.host, port)),
         ("Users", users(&reading.host, port)),
     ];
     Row {
@@ -135,6 +137,17 @@ fn rising(port: Port, rise: Option<Rise>, seconds: Option<f64>) -> Option<String
     let rates = standard.chain(of_driver).filter(|(_, rate)| *rate > 0.0);
     Some(rates.map(|(name, rate)| format!("{name} {}/s", figure(rate))).join(", "))
         .filter(|all| !all.is_empty())
+}
+
+/// The share of the time for which flow control stops each direction.
+fn paused(host: &Host, port: Port) -> Option<String> {
+    let each = host.wired_interfaces(port.facts).into_iter().filter_map(|(name, it)| {
+        let share =
+            |way| Pauses::of(it.statistics_rise.as_ref()?, way).share_of(it.statistics_seconds?);
+        let [by, of] = [share(Direction::Received)?, share(Direction::Sent)?].map(|it| it * 100.0);
+        Some(format!("{name} by the switch {by:.1}% of the time, and pauses it {of:.1}%"))
+    });
+    Some(each.collect_vec().join("; ")).filter(|all| !all.is_empty())
 }
 
 fn users(host: &Host, port: Port) -> Option<String> {

@@ -6,6 +6,7 @@
 
 mod daemon;
 mod names;
+mod physical;
 mod ports;
 
 use std::convert::Infallible;
@@ -31,6 +32,7 @@ const PIECE: usize = 64 << 10;
 pub async fn answer(State(daemon): State<Handle>, headers: HeaderMap) -> impl IntoResponse {
     let mut first = Lines::default();
     daemon::write(&mut first, &daemon.status(), &daemon.view());
+    physical::write(&mut first, &daemon.view());
     let scrape = Scrape { daemon, families: Family::all(), from: Guid(0), is_headed: false };
     let pieces = std::iter::once(first.0).chain(scrape).map(String::into_bytes);
     let is_gzip = accepts_gzip(&headers);

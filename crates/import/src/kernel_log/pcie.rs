@@ -9,11 +9,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use model::PciAddress;
 use model::pci::{Generation, PciDevice, PcieLink, SlowestHop};
-use model::{Host, Snapshot};
 use regex::{Captures, Regex};
-
-use crate::{Error, Paste};
 
 static LINE: LazyLock<Regex> = LazyLock::new(|| {
     let link =
@@ -29,22 +27,29 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
 /// Drivers of cards that can do RDMA, though most often they do not.
 const OTHER_DRIVERS: [&str; 6] = ["ice", "i40e", "bnxt_en", "cxgb4", "qede", "ionic"];
 
-pub fn read(paste: &Paste, found: &mut Snapshot) -> Result<(), Error> {
-    let (mut adapters, mut others) = (BTreeMap::new(), BTreeMap::new());
-    for line in LINE.captures_iter(paste.lower_case()) {
-        let Some(device) = device(&line) else { continue };
-        let list = match &line["driver"] {
-            "mlx4_core" | "mlx5_core" | "hfi1" => &mut adapters,
-            driver if OTHER_DRIVERS.contains(&driver) => &mut others,
-            _ => continue,
-        };
-        // After a reboot the later line holds.
-        list.insert(device.address, device);
-        paste.took(line.get(0).map_or(0, |whole| whole.start()));
+#[derive(Default)]
+pub struct Devices {
+    adapters: BTreeMap<Option<PciAddress>, PciDevice>,
+    others: BTreeMap<Option<PciAddress>, PciDevice>,
+}
+
+impl Devices {
+    pub fn take(&mut self, text: &str) {
+        for line in LINE.captures_iter(&text.to_ascii_lowercase()) {
+            let Some(device) = device(&line) else { continue };
+            let list = match &line["driver"] {
+                "mlx4_core" | "mlx5_core" | "hfi1" => &mut self.adapters,
+                driver if OTHER_DRIVERS.contains(&driver) => &mut self.others,
+                _ => continue,
+            };
+            // After a reboot the later line holds.
+            list.insert(device.address, device);
+        }
     }
-    let pci = if adapters.is_empty() { others } else { adapters };
-    crate::add_host(found, Host { pci: pci.into_values().collect(), ..Host::default() });
-    Ok(())
+
+    pub fn into_adapters(self) -> Vec<PciDevice> {
+        if self.adapters.is_empty() { self.others } else { self.adapters }.into_values().collect()
+    }
 }
 
 fn device(line: &Captures) -> Option<PciDevice> {
