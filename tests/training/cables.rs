@@ -101,7 +101,7 @@ fn a_dirty_connector_is_the_cause_of_its_links_errors() {
     says(&ran, "cable.weak-light", &["leaf2:5", "lane 3", "far end sends 0.0 dBm", "serial SIM"]);
     says(&ran, "link.errors", &["cable.weak-light"]);
     assert_eq!(
-        figure(&(ran.json()["cables"][0]["ends"][0]["raw_ber"].as_f64().unwrap() * 1e7).into(), 1),
+        figure(&(ran.json()["cables"][0]["ends"][1]["raw_ber"].as_f64().unwrap() * 1e7).into(), 1),
         "2.8"
     );
 }

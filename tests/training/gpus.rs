@@ -5,7 +5,10 @@ use lab::{Ran, need};
 use crate::{check, check_capture, ibscope, list, says};
 
 fn near(gpu: &serde_json::Value) -> usize {
-    list(&gpu["adapters"]).iter().filter(|it| it["distance"] == "PIX").count()
+    list(&gpu["adapters"])
+        .iter()
+        .filter(|it| it["distance"] == "PIX" || it["distance"] == "PXB")
+        .count()
 }
 
 #[test]

@@ -24,9 +24,10 @@ done
 ibscope serve --local --sweep-time 1 --listen 127.0.0.1:9315 --state /tmp/state 2>/dev/null >&2 &
 get() { busybox wget -qO- "http://127.0.0.1:9315/$1"; }
 sleep 2
-ib_write_bw -d rxe_va -x 1 -D 120 -t 16 >/dev/null &
+# On several CPUs of a busy machine, the kernel really does reorder them.
+taskset -c 0 ib_write_bw -d rxe_va -x 1 -D 120 -t 16 >/dev/null &
 sleep 2
-ib_write_bw -d rxe_vb -x 1 -D 120 -t 16 127.0.0.1 >/dev/null &
+taskset -c 0 ib_write_bw -d rxe_vb -x 1 -D 120 -t 16 127.0.0.1 >/dev/null &
 sleep 4
 part ibscope check --json --interval 4
 part get api/v1/findings

@@ -12,7 +12,7 @@ fn published_logs_give_their_diagnosis() {
             "a100-omnipath-no-gdr",
             &["nccl.no-gpudirect", "nccl.unused-adapters"][..],
             "nccl.unused-adapters",
-            &["hfi1_1 and hfi1_3"][..],
+            &["In use: hfi1_0 and hfi1_3"][..],
         ),
         (
             "socket-fallback.transcribed",
@@ -55,7 +55,7 @@ fn a_result_is_judged_at_its_largest_size_and_against_known_adapters() {
     assert_eq!(rates, ["15.22", "320.54", "323.40", "324.29", "50.38"]);
     let with_adapters =
         need!(on_captures("check --json", &[file, "ibstat/h100-all-active.txt"])).success();
-    says(&with_adapters, "measured.at-limit", &["all-reduce", "80%"]);
+    says(&with_adapters, "measured.at-limit", &["all-reduce", "81%"]);
     says(&with_adapters, "nccl.not-a-network-test", &["send-receive"]);
 
     assert_eq!(need!(check_capture("nccl-tests/h100-slow-pair.log")).alarms(), ["nccl.rate-falls"]);

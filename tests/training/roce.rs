@@ -9,7 +9,11 @@ use crate::{check, check_capture, ibscope, list, on_captures, says};
 fn settings_alone_give_at_most_a_note() {
     for (file, expected, notes) in [
         ("mlnx_qos/dscp-pfc3.txt", json!([[3], "DSCP", "30 to 6"]), &["roce.pfc-doubtful"][..]),
-        ("mlnx_qos/pcp-pfc3.txt", json!([[3], "PCP", null]), &["roce.pfc-unused"]),
+        (
+            "mlnx_qos/pcp-pfc3.txt",
+            json!([[3], "PCP", null]),
+            &["roce.pfc-unused", "roce.pfc-doubtful"],
+        ),
         ("dcb/cx3pro-pfc3.txt", json!([[3], null, "default"]), &[]),
         ("ethtool-S/mlx5-healthy.txt", json!([[], null, null]), &[]),
     ] {
@@ -84,7 +88,7 @@ fn a_port_that_is_paused_for_much_of_the_time_is_a_warning_with_its_cost() {
     for (microseconds, severity) in
         [(2_170_000, Some("warning")), (200_000, Some("note")), (3_000, None)]
     {
-        snapshot["hosts"][0]["interfaces"]["eth2"]["statistics_rise"]["rx_prio3_pause_duration"] =
+        snapshot["snapshot"]["hosts"][0]["interfaces"]["eth2"]["statistics_rise"]["rx_prio3_pause_duration"] =
             microseconds.into();
         let found = check(&snapshot.to_string()).findings("roce.paused");
         assert_eq!(found.first().map(|it| it["severity"].as_str().unwrap()), severity);
@@ -103,9 +107,11 @@ fn compare_finds_the_host_whose_pfc_differs() {
     let host = Ran::of(&mut ibscope("snapshot --demo --host roce01")).json();
     let folder = tempfile::tempdir().unwrap();
     for number in 1..=6 {
-        let mut host = json!({"format": host["format"], "hosts": host["hosts"]});
-        host["hosts"][0]["name"] = format!("n{number}").into();
-        host["hosts"][0]["interfaces"]["eth2"]["pfc"] = if number == 4 { 16 } else { 8 }.into();
+        let mut host = host.clone();
+        host["snapshot"]["fabric"].take();
+        host["snapshot"]["hosts"][0]["name"] = format!("n{number}").into();
+        host["snapshot"]["hosts"][0]["interfaces"]["eth2"]["pfc"] =
+            if number == 4 { 16 } else { 8 }.into();
         std::fs::write(folder.path().join(format!("n{number}.json")), host.to_string()).unwrap();
     }
     let ran = Ran::of(ibscope("compare").arg(folder.path())).exits(1);

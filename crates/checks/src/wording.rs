@@ -68,16 +68,17 @@ impl<'a> Wording<'a> {
     pub(crate) fn subject(&self, cases: &[&Case]) -> String {
         let first = &cases[0].subject;
         let is_whole_host = matches!(first.part, Part::Host | Part::Ranks);
-        if cases.len() > MAX_PARTS
-            && is_whole_host
-            && let set = nodeset::fold(cases.iter().map(|case| self.name(&case.subject)))
+        let own_names = || cases.iter().map(|case| self.name(&case.subject)).unique();
+        if is_whole_host
+            && (own_names().count() > MAX_PARTS || first.part == Part::Ranks)
+            && let set = nodeset::fold(own_names())
             && set.len() <= MAX_NODE_SET
         {
             return set;
         }
         let Some(noun) = counted_as(cases).filter(|_| cases.len() > 1) else {
             let most = if is_whole_host { MAX_HOSTS } else { MAX_PARTS };
-            return listed(cases.iter().map(|case| self.name(&case.subject)), most);
+            return listed(own_names(), most);
         };
         let is_on_all = |port: &PortRef| {
             let is_on = |case: &&Case| case.subject.ports().any(|it| it.id.node == port.id.node);

@@ -67,6 +67,9 @@ pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Err
     if is_utf_16(bytes) {
         return read_each(paste::decoded(bytes).as_bytes(), take);
     }
+    if memchr::memmem::find(bytes, "CCL\u{a0}INFO".as_bytes()).is_some() {
+        return read_each(paste::decoded(bytes).replace('\u{a0}', " ").as_bytes(), take);
+    }
     match nccl::log::extract(bytes)? {
         Some(log) => log.pass_on(take, read_without_log),
         None => read_without_log(bytes, take),

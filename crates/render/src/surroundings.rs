@@ -14,7 +14,13 @@ pub fn sheets(report: &checks::Report) -> Vec<Sheet> {
         roce(&report.roce),
         cables::sheet("The cables", &report.cables),
     ];
-    of_hosts.into_iter().chain(of_job).flatten().map(Sheet::without_unknown).collect()
+    of_hosts
+        .into_iter()
+        .chain(of_job)
+        .flatten()
+        .map(Sheet::without_unknown)
+        .filter(|it| it.headings.len() > 1)
+        .collect()
 }
 
 fn roce(interfaces: &[RoceInterface]) -> Option<Sheet> {

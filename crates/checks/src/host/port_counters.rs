@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use model::roce::counters::{PACKETS, sum};
 use model::text::grouped;
 use model::{Counter, LinkLayer, Text};
 
@@ -91,6 +92,13 @@ fn drops(port: &Port, active: &[Port]) -> Option<Case> {
     Some(ERRORS.case(Severity::Warning, port.subject(), summary).evidence([evidence]).fix(fix))
 }
 
+/// Soft-RoCE reorders about one packet in 10,000 by itself, when its work moves between CPUs.
+pub fn is_own_reordering(port: &Port) -> bool {
+    let risen = |names| sum(port.facts.hw_counters_rise.as_ref()?, names);
+    port.device.software == Some(true)
+        && risen(SIGNS_OF_LOSS) < risen(PACKETS).map(|all| all / 1000)
+}
+
 pub fn retransmissions(port: &Port) -> Option<Case> {
     let listed = |counts: &BTreeMap<Text, u64>, names: &[&str], least: u64| {
         let counts = names.iter().filter_map(|name| Some((name, *counts.get(*name)?)));
@@ -99,7 +107,8 @@ pub fn retransmissions(port: &Port) -> Option<Case> {
         Some(high.map(|(name, count)| format!("{name} {}", grouped(count))).join(", "))
     };
     let rise = port.facts.hw_counters_rise.as_ref();
-    let risen = rise.and_then(|rise| listed(rise, SIGNS_OF_LOSS, 10));
+    let risen =
+        rise.filter(|_| !is_own_reordering(port)).and_then(|rise| listed(rise, SIGNS_OF_LOSS, 10));
     let (severity, summary, evidence) = if let Some(risen) = &risen {
         let summary = "Packets are being lost in the network and sent again.";
         (Severity::Warning, summary, format!("{risen} during the interval"))

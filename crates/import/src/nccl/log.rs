@@ -13,6 +13,8 @@ use super::rest::{self, Rest};
 use super::scan::{self, Words, parsed};
 use crate::{Error, Paste};
 
+pub const NAME: &str = "an NCCL log";
+
 pub struct Extracted {
     job: Job,
     rest: Rest,
@@ -74,7 +76,9 @@ impl Extracted {
         take(Snapshot { job, ..Snapshot::default() });
         if !rest.is_blank() {
             read(&rest.text, &mut |mut part| {
-                own_output.extend(part.unread.extract_if(.., |unread| unread.instead.is_none()));
+                // What is left of the log itself, such as its version, has been read with it.
+                let is_own = |it: &mut Unread| it.instead.is_none() || *it.looks_like == *NAME;
+                own_output.extend(part.unread.extract_if(.., is_own));
                 // A task whose only output was its log has not been silent.
                 part.silent_hosts.retain(|name, _| !name.starts_with("task "));
                 take(part);

@@ -4,7 +4,7 @@ use super::{NONE, Reading, Tool};
 use crate::{nccl, nvidia_smi};
 
 pub static NCCL_LOG: Tool = Tool {
-    name: "an NCCL log",
+    name: nccl::log::NAME,
     opens: &[r"[nr]ccl version (: )?\d"],
     inside: &[r"\b[nr]ccl (info|warn)\s"],
     reading: Reading::By(nccl::log::read),

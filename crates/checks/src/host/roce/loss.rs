@@ -6,7 +6,7 @@ use model::roce::counters::*;
 
 use super::counts::Counted;
 use super::endpoint::Endpoint;
-use crate::host::port_counters::ERRORS;
+use crate::host::port_counters::{ERRORS, is_own_reordering};
 use crate::{Case, Severity};
 
 rules! {
@@ -52,6 +52,7 @@ fn lossless_discards(interface: &Interface, counted: Counted) -> Option<String> 
 fn loss(endpoint: &Endpoint) -> Option<Case> {
     let (signs, driver) = (of_loss().collect_vec(), endpoint.of_driver());
     let seen = endpoint.on_port(|it| it.rising(&signs, ENOUGH));
+    let seen = seen.filter(|_| !endpoint.port.as_ref().is_some_and(is_own_reordering));
     let on_lossless = endpoint.on_wire(lossless_discards);
     seen.as_ref().or(on_lossless.as_ref())?;
     let packets = driver.risen(PACKETS);
@@ -65,7 +66,7 @@ fn loss(endpoint: &Endpoint) -> Option<Case> {
     let case = LOSS.case(
         Severity::Warning,
         endpoint.subject(),
-        format!("Packets are being lost now. {place}"),
+        format!("Packets are being lost or reordered now. {place}"),
     );
     Some(case.evidence([seen, share, sign].into_iter().flatten()).fix(fix))
 }
