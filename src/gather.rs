@@ -9,7 +9,7 @@ use model::Snapshot;
 
 use crate::output::seconds;
 use crate::source::{ChosenHosts, Source, WHAT_IS_READ};
-use crate::subnet::Access;
+use crate::subnet::{Access, add_routes};
 use fabric::Depth;
 
 #[derive(clap::Args)]
@@ -29,6 +29,10 @@ pub struct Gather {
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "files")]
     interval: Option<Duration>,
 
+    /// With --fabric, also read every switch's forwarding table, to judge the routing and so that
+    /// `path` works from a snapshot
+    #[arg(long, requires = "fabric", conflicts_with = "files")]
+    routes: bool,
     /// With --fabric, also read the modules' memory, by a Get that only Mellanox's nodes know
     #[arg(long, requires = "fabric", conflicts_with = "files")]
     read_modules: bool,
@@ -51,6 +55,9 @@ impl Gather {
         }
         if let Some(fabric) = &mut snapshot.fabric {
             self.access.name_nodes(fabric)?;
+            if self.routes {
+                add_routes(&mut *self.access.connect_unless_demo(self.source.is_demo())?, fabric)?;
+            }
             fabric.name_adapters(&snapshot.hosts);
         }
         Ok(snapshot)

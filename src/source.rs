@@ -102,7 +102,9 @@ pub fn read_files(files: &[PathBuf]) -> Result<Snapshot> {
     let mut combined = SnapshotBuilder::default();
     parts.into_iter().for_each(|part| combined.add(part));
     let combined = combined.finish().joined();
-    if combined.is_empty() {
+    if combined.is_empty() && names.is_empty() {
+        bail!("the input cannot be judged.{}", what_was_not_read(&combined));
+    } else if combined.is_empty() {
         bail!("nothing in {names} was understood.{}\n{WHAT_IS_READ}", what_was_not_read(&combined));
     } else if !names.is_empty() {
         tell(&format!("nothing in {names} was understood; going on without it."));

@@ -20,22 +20,13 @@ pub struct Args {
     #[arg(long, hide = true)]
     json: bool,
 
-    /// With --fabric, also save every switch's forwarding table, so that `path` works offline
-    #[arg(long, requires = "fabric", conflicts_with = "files")]
-    routes: bool,
-
     #[command(flatten)]
     gather: Gather,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let mut snapshot = self.gather.hosts.keep(self.gather.read()?)?;
-        if let Some(fabric) = snapshot.fabric.as_mut().filter(|_| self.routes) {
-            let mut client =
-                self.gather.access.connect_unless_demo(self.gather.source.is_demo())?;
-            crate::subnet::add_routes(&mut client, fabric)?;
-        }
+        let snapshot = self.gather.hosts.keep(self.gather.read()?)?;
         self.output.save_with(&|out| import::snapshot::write_to(&snapshot, out))?;
         Ok(ExitCode::SUCCESS)
     }

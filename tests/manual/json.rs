@@ -23,6 +23,7 @@ const SAMPLES: &[(&str, &str)] = &[
     ("fabric-discover", "fabric discover --demo"),
     ("fabric-links", "fabric links --demo"),
     ("fabric-portstatus", "fabric portstatus --demo"),
+    ("fabric-routes", "fabric routes --demo --compute"),
     ("irq-plan", "irq plan --demo"),
     ("irq-show", "irq show --demo"),
     ("path", "path node01 node03 --demo"),

@@ -16,6 +16,7 @@ pub mod host;
 pub mod interrupts;
 pub mod nccl;
 pub mod port_errors;
+pub mod routes;
 
 mod case;
 mod expectations;
@@ -42,5 +43,5 @@ pub use wording::Wording;
 /// Every rule that can give a finding.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let found = host::rules().chain(interrupts::rules()).chain(fabric::rules());
-    found.chain(cable::rules()).chain(nccl::rules()).chain(baseline::RULES).chain(compare::RULES)
+    found.chain(cable::rules()).chain(nccl::rules()).chain(routes::rules()).chain(baseline::RULES).chain(compare::RULES)
 }

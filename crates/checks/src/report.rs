@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use model::bandwidth::Ceiling;
+use model::fabric::{Graph, PortId};
 use model::finding::Ignore;
 use model::pci::PcieLink;
 use model::text::listed;
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 use crate::card::{Adapter, Card};
 use crate::fabric::Review;
+use crate::routes::{Routing, figures};
 use crate::host::cables::HostCable;
 use crate::host::{gpu, roce};
 use crate::{Case, Expectations, Ignored, Judgement, Scope, Wording, baseline, fold_ignoring};
@@ -24,6 +26,8 @@ pub struct Report {
     pub adapters: Vec<AdapterSummary>,
     pub gpus: Vec<GpuSummary>,
     pub job: Option<JobSummary>,
+    /// The figures of the forwarding tables, and the routes that leave by each port.
+    pub routes: Option<(schema::routes::Routes, Vec<(PortId, u64)>)>,
     pub roce: Vec<RoceInterface>,
     /// The ends that were read on hosts.
     pub cables: Vec<Cable>,
@@ -59,10 +63,17 @@ impl Report {
         let (adapters, mut found) =
             judge_hosts(snapshot, |host, cards| crate::host::judge(host, &cards));
         baseline::judge_hosts(snapshot.named_hosts(), &expected.baseline.hosts, &mut found);
+        let mut routes = None;
         match &snapshot.fabric {
             Some(fabric) => {
                 let mut of_fabric = Review::new(fabric, expected).into_cases();
                 baseline::judge_cabling(fabric, &expected.baseline.plans, &mut of_fabric);
+                if fabric.has_tables() {
+                    let graph = Graph::of(fabric);
+                    let routing = Routing::of(fabric, &graph, None);
+                    of_fabric.add(routing.judge(None));
+                    routes = Some((figures(fabric, &routing.verdict), routing.verdict.loads));
+                }
                 of_fabric.findings.retain(|case| scope.has(case, fabric));
                 found.add(of_fabric);
             }
@@ -71,7 +82,7 @@ impl Report {
         found.findings.extend(crate::fabric::timed_out(&snapshot.timeouts));
         found.add(crate::host::measured::judge(snapshot, &found.findings));
         found.add(crate::nccl::judge(snapshot, &found.findings));
-        Self::folded(snapshot, adapters, found, &expected.ignores)
+        Self { routes, ..Self::folded(snapshot, adapters, found, &expected.ignores) }
     }
 
     /// The hosts alone, by one family of rules.
@@ -107,6 +118,7 @@ impl Report {
             adapters,
             gpus,
             job,
+routes: None,
             roce: roce.collect(),
             cables,
             judgement,
@@ -123,6 +135,7 @@ impl Serialize for Report {
             adapters: self.adapters.iter().map_into().collect(),
             gpus: self.gpus.clone(),
             job: self.job.clone(),
+routes: self.routes.as_ref().map(|(figures, _)| figures.clone()),
             roce: self.roce.clone(),
             cables: self.cables.clone(),
             judgement: (&self.judgement).into(),

@@ -6,6 +6,7 @@ pub mod page;
 
 mod adapters;
 mod report;
+mod routes;
 mod scale;
 
 use maud::{DOCTYPE, Markup, html};

@@ -40,6 +40,10 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
             @if let Some(fabric) = &snapshot.fabric {
                 h2 { "The fabric" }
                 (map::draw(fabric, &ByFindings::new(found)))
+                @if let Some((_, loads)) = &report.routes {
+                    h2 { "The routes on each cable" }
+                    (map::draw(fabric, &crate::routes::ByRoutes::new(loads)))
+                }
             }
             @if !report.ignored.is_empty() {
                 h2 { "Ignored" }

@@ -77,6 +77,14 @@ pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Err
 }
 
 fn read_without_log(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
+    if let Some((tables, rest)) = fabric::tables::extract(bytes)? {
+        take(Snapshot { tables, ..Snapshot::default() });
+        return if rest.trim_ascii().is_empty() { Ok(()) } else { read_text(&rest, take) };
+    }
+    read_text(bytes, take)
+}
+
+fn read_text(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Error> {
     let text = paste::decoded(bytes);
     // Looking for labels and undoing quoting take longer than parsing a snapshot does.
     if let Some(saved) = snapshot::read_untouched(&text) {

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-pub use fat_tree::fat_tree;
+pub use fat_tree::{CUTS_OF_648, CUTS_OF_2000, fat_tree, torus};
 
 use crate::{Missing, Ran, project, tool};
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::fabric::{End, short_host_name};
+use crate::fabric::{End, TableMismatch, short_host_name};
 use crate::host::{HostPort, RdmaDevice};
 use crate::measurement::Address;
 use crate::{Fabric, Guid, Host, Lid, LinkLayer, Snapshot, Text, differ};
@@ -17,6 +17,13 @@ impl Snapshot {
             add_tested_ports(&mut self.hosts, fabric);
         }
         place_runs(&mut self.hosts);
+        let tables = std::mem::take(&mut self.tables);
+        if !tables.is_empty()
+            && let Err(why) = self.fabric.as_mut().map_or(Err(TableMismatch::NoTopology), |it| it.add_tables(tables))
+        {
+            let how = "Give them with the output of `ibnetdiscover` from the same time.";
+            self.gaps.push(crate::Gap::new(crate::fabric::TABLES, why.to_string(), how));
+        }
         self
     }
 }

@@ -25,6 +25,9 @@ pub struct Snapshot {
     pub fabric: Option<Fabric>,
     #[serde(skip_serializing_if = "Job::is_empty")]
     pub job: Job,
+    /// Until [`Snapshot::joined`] gives them to the fabric's switches.
+    #[serde(skip)]
+    pub tables: Vec<crate::fabric::DumpedTable>,
     /// Hosts that were asked and gave nothing of use, each with what was said of it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub silent_hosts: BTreeMap<Text, Text>,
@@ -41,7 +44,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn is_empty(&self) -> bool {
-        self.hosts.is_empty() && self.fabric.is_none() && self.job.is_empty()
+        self.hosts.is_empty() && self.fabric.is_none() && self.job.is_empty() && self.tables.is_empty()
     }
 
     pub fn host_count(&self) -> usize {
@@ -102,6 +105,7 @@ impl SnapshotBuilder {
             mut hosts,
             fabric,
             job,
+tables,
             silent_hosts,
             unread,
             gaps,
@@ -118,6 +122,7 @@ impl SnapshotBuilder {
         whole.taken_at = whole.taken_at.max(taken_at);
         whole.simulated |= simulated;
         whole.job.merge(job);
+whole.tables.extend(tables);
         whole.unread.extend(unread);
         whole.gaps.extend(gaps);
         whole.timeouts.extend(timeouts);

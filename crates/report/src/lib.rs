@@ -18,5 +18,6 @@ pub mod pcie;
 pub mod port;
 pub mod portstatus;
 pub mod qp;
+pub mod routes;
 
 mod gpu_tree;

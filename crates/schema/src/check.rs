@@ -15,6 +15,8 @@ pub struct Report {
     pub adapters: Vec<AdapterSummary>,
     #[serde(default)]
     pub gpus: Vec<crate::gpu::GpuSummary>,
+    /// Where forwarding tables were read.
+    pub routes: Option<crate::routes::Routes>,
     /// What an NCCL log or nccl-tests show.
     pub job: Option<crate::gpu::JobSummary>,
     #[serde(default)]

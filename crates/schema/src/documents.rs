@@ -26,6 +26,7 @@ pub fn documents(each: &mut impl Visitor) {
     each.visit::<discover::Report>("fabric-discover");
     each.visit::<links::Report>("fabric-links");
     each.visit::<portstatus::Report>("fabric-portstatus");
+    each.visit::<routes::Report>("fabric-routes");
     each.visit::<irq::IrqChanges>("irq-apply");
     each.visit::<irq::IrqPlan>("irq-plan");
     each.visit::<irq::Report>("irq-show");

@@ -26,6 +26,7 @@ pub mod port_show;
 pub mod portstatus;
 pub mod qp;
 pub mod roce;
+pub mod routes;
 
 mod documents;
 

@@ -9,6 +9,7 @@ mod discover;
 mod enforce;
 mod links;
 mod portstatus;
+mod routes;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -28,6 +29,7 @@ pub enum Command {
     Cables(cables::Args),
     Portstatus(portstatus::Args),
     Counters(counters::Args),
+    Routes(routes::Args),
     Diff(diff::Args),
     Enforce(enforce::Args),
     Undo(enforce::UndoArgs),
@@ -41,6 +43,7 @@ impl Command {
             Self::Cables(args) => args.run(),
             Self::Portstatus(args) => args.run(),
             Self::Counters(args) => args.run(),
+            Self::Routes(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Enforce(args) => args.run(),
             Self::Undo(args) => args.run(),

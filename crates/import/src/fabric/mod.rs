@@ -4,6 +4,7 @@ pub mod ibdiag_conf;
 pub mod ibnetdiscover_writer;
 pub mod name_map;
 pub mod opensm_conf;
+pub mod tables;
 
 mod iblinkinfo;
 mod ibnetdiscover;

@@ -349,7 +349,7 @@ static FORWARDING_TABLES: Tool = Tool {
     name: "forwarding tables",
     commands: &["dump_l?fts(.sh)?", "ibroute"],
     opens: &[r"unicast lids \[", "osm_ucast_mgr_dump"],
-    instead: "Give them to `ibscope fabric routes`, with the output of `ibnetdiscover`.",
+    instead: "Give the output of `dump_fts -n` as it was printed.",
     ..NONE
 };
 

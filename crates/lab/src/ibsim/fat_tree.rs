@@ -1,9 +1,16 @@
-//! Full fat trees as ibsim topologies.
+//! Full fat trees and tori as ibsim topologies.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 type End = (String, u8);
+
+/// Cables chosen at random, each by one of its ports, to damage the trees of 648 and 2,000 hosts.
+pub const CUTS_OF_648: &str = "L15:30 L6:25 L11:29 L21:28 L14:31 L34:22";
+pub const CUTS_OF_2000: &str = "A11_7:11 A1_6:12 A7_3:12 A6_4:7 A5_6:9 A10_2:19 A14_2:5 A11_4:3 \
+    A19_1:10 A5_5:17 A18_2:2 A18_6:15 A3_3:9 A16_7:15 A6_1:11 A13_2:20 A10_9:5 A18_9:19 A0_5:17 \
+    A8_2:20 A7_1:4 A16_9:17 A17_8:13 A2_4:9 A5_6:3 A5_7:3 A0_0:9 A4_2:11 A18_1:5 A14_4:11 A4_7:16 \
+    A6_4:5 A13_6:18 A2_1:2 A9_3:12 A11_0:19 A8_4:13 A15_5:1 A0_6:6 A0_4:12";
 
 /// A fat tree of two or three levels whose links all run at `rate`, such as `4xHDR`.
 ///
@@ -30,7 +37,22 @@ pub fn fat_tree(levels: u8, radix: u8, rate: &str) -> String {
             uplinks(&format!("A{pod}_{n}"), &|spine| format!("S{n}_{spine}"), pod);
         }
     }
+    topology(hosts, cables, radix, rate)
+}
 
+/// A square torus of switches `T0_0`…, each with so many hosts.
+pub fn torus(side: u8, hosts_per_switch: u8) -> String {
+    let name = |x: u8, y: u8| format!("T{}_{}", x % side, y % side);
+    let (mut hosts, mut cables) = (Vec::new(), Vec::new());
+    for (x, y) in (0..side).flat_map(|x| (0..side).map(move |y| (x, y))) {
+        hosts.extend((0..hosts_per_switch).map(|n| (name(x, y), 5 + n)));
+        cables.push([(name(x, y), 1), (name(x + 1, y), 2)]);
+        cables.push([(name(x, y), 3), (name(x, y + 1), 4)]);
+    }
+    topology(hosts, cables, 4 + hosts_per_switch, "4xHDR")
+}
+
+fn topology(hosts: Vec<End>, cables: Vec<[End; 2]>, radix: u8, rate: &str) -> String {
     let mut text = String::new();
     let mut switches: BTreeMap<String, BTreeMap<u8, End>> = BTreeMap::new();
     let mut plug =

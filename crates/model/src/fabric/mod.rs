@@ -1,6 +1,7 @@
 //! A subnet: nodes, their ports, and the cables between them.
 
 mod diff;
+mod dumped;
 mod forwarding;
 mod graph;
 mod hosts;
@@ -24,6 +25,7 @@ use std::ops::{Index, IndexMut};
 use serde::{Deserialize, Serialize};
 
 pub use diff::Change;
+pub use dumped::{DumpedTable, TABLES, TableMismatch};
 pub use forwarding::{Exit, ForwardingTable};
 pub use graph::{Edge, Graph, Step, Tiers};
 pub use hosts::{FabricHost, Hosts, adapter_number, short_host_name, split_adapter_name};
