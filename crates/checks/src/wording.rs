@@ -111,7 +111,8 @@ impl<'a> Wording<'a> {
         if let [case] = cases {
             let line = |(end, seen): (End, _)| format!("{}: {seen}", self.names.port(end.id));
             let written = case.evidence.iter().chain(&case.context).cloned();
-            let cable = case.link(self.fabric).map(|link| cable_in_full(link, &self.names));
+            // A consequence stands under its cause, which has named the cable.
+let cable = case.link(self.fabric).filter(|_| case.cause.is_none()).map(|link| cable_in_full(link, &self.names));
             return self
                 .seen(case)
                 .map(line)

@@ -81,6 +81,8 @@ pub mod time;
 
 mod baseline;
 mod cpu_set;
+mod growth;
+mod host_ports;
 mod ids;
 mod join;
 mod link;

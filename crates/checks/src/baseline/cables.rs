@@ -11,6 +11,8 @@ use super::{DIFFERS, LINK_SLOWER, conflicts, miscabled, missing};
 use crate::Severity::{Note, Warning};
 use crate::case::{by_port, put_under};
 use crate::fabric::odd_one_out::ODD_ONE_OUT;
+use super::{CABLE_MOVED, CABLES_SWAPPED};
+use crate::fabric::rails::WRONG_RAIL;
 use crate::fabric::uneven::UNEVEN;
 use crate::fabric::unreachable::UNREACHABLE;
 use crate::{Action, Case, Judgement};
@@ -147,6 +149,9 @@ fn relate(ours: &mut [Case], others: &mut Vec<Case>, planned: &AsPlanned) {
         None => case.ports().map(|id| Err(id.node)).collect(),
     };
     put_under(lacking, others.iter_mut().filter(|case| case.breaks(&UNEVEN)), on_node);
+
+    let miscabled = ours.iter().filter(|case| [&CABLES_SWAPPED, &CABLE_MOVED].contains(&case.rule));
+    put_under(miscabled, others.iter_mut().filter(|case| case.breaks(&WRONG_RAIL)), by_port);
 
     let has_rate = |id: PortId| planned.get(&id).is_some_and(Option::is_some);
     others.retain(|case| {

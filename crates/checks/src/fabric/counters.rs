@@ -5,7 +5,6 @@ use model::fabric::{End, Link, PortId};
 use model::text::{duration, grouped};
 use model::{Counters, Fabric, Gbps, PortCounters, PortState, Rise};
 
-use super::drops;
 use crate::Severity::{Note, Warning};
 use crate::port_errors::{self, Assessment, DAMAGE};
 use crate::{Action, Case, Seen};
@@ -38,15 +37,6 @@ pub fn share_of_time_waiting(ticks_per_second: f64) -> f64 {
 /// need not look at their links.
 pub fn is_quiet(totals: &Counters, rise: Option<&Rise>) -> bool {
     port_errors::is_clean(totals, rise) && !waits(totals, rise) && totals.saturated().is_empty()
-}
-
-/// The links that damage or drop packets, or go down.
-pub fn judge_errors(fabric: &Fabric) -> Vec<Case> {
-    let links = links_with(fabric, |port| !port_errors::is_clean(&port.totals, port.rise.as_ref()));
-    let each = links.flat_map(|link| drops::risen(link).into_iter().chain(errors(link)));
-    let mut cases = Vec::from_iter(each);
-    drops::excuse_restarts(fabric, &mut cases);
-    cases
 }
 
 pub fn judge_waiting(fabric: &Fabric) -> Vec<Case> {
@@ -83,7 +73,7 @@ pub(super) fn rise_in_words(end: End, counter: Counter) -> Option<String> {
     Some(format!("{} +{count} in {}", counter.name(), duration(seconds)))
 }
 
-/// A rise of LinkDowned is left to [`drops`].
+/// A rise of LinkDowned is left to the rule about drops.
 fn assess(end: End) -> Option<Assessment> {
     let counters = end.port.counters.as_deref()?;
     if risen(end, LinkDowned).is_none() {
@@ -95,7 +85,7 @@ fn assess(end: End) -> Option<Assessment> {
     port_errors::assess(&PortCounters { totals, rise })
 }
 
-fn errors(link: Link) -> Option<Case> {
+pub(super) fn errors(link: Link) -> Option<Case> {
     let assessed = link.ends().filter_map(|end| Some((end, assess(end)?)));
     let is_damage = |found: &Assessment| !found.counters.is_disjoint(DAMAGE | LinkDowned);
     let (end, worst) = assessed.max_by_key(|(_, a)| (a.severity, a.rising, is_damage(a)))?;

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::counters::{self, links_with, rise_in_words};
 use crate::Severity::{Note, Warning};
 use crate::case::{by_port, put_under};
-use crate::port_errors::{drops_stand_out, listed, median};
+use crate::port_errors::{drops_stand_out, is_clean, listed, median};
 use crate::{Action, Case, Seen, Summary};
 
 rules! {
@@ -21,6 +21,15 @@ rules! {
         fix: "Unless an end was restarting, reseat or replace the cable, and disable the port \
               until then: every drop makes the subnet manager route again.",
     }
+}
+
+/// The links that go down, or that damage or drop packets.
+pub fn judge_errors(fabric: &Fabric) -> Vec<Case> {
+    let links = links_with(fabric, |port| !is_clean(&port.totals, port.rise.as_ref()));
+    let each = links.flat_map(|link| risen(link).into_iter().chain(counters::errors(link)));
+    let mut cases = Vec::from_iter(each);
+    excuse_restarts(fabric, &mut cases);
+    cases
 }
 
 pub(super) const KEEPS_DROPPING: &str = "keeps going down and coming back";
@@ -64,7 +73,7 @@ pub(super) fn excuse_restarts(fabric: &Fabric, cases: &mut [Case]) {
 }
 
 /// Links with far more drops than the others. It takes the counters of all ports, and adds to the
-/// `cases` of [`counters::judge_errors`].
+/// `cases` of [`judge_errors`].
 pub(super) fn add_outliers(fabric: &Fabric, cases: &mut Vec<Case>) {
     let total = |end: End| end.port.counters.as_ref()?.totals.get(LinkDowned);
     let drops = |link: Link| link.ends().filter_map(total).max();

@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Range, Step, with_headers};
-use crate::host::HostPort;
 use crate::{Gbps, LinkLayer, LinkRate, LinkSpeed, LinkWidth, ParseError};
 
 const INFINIBAND_RC_HEADERS: u32 = 26;
@@ -35,18 +34,6 @@ impl Wire {
         }
     }
 
-    /// The slowest and the fastest wire that the port may have. They differ for `ibstat`'s rate
-    /// 40, which is QDR or FDR10.
-    pub fn bounds_of(port: &HostPort) -> Option<[Self; 2]> {
-        let exact = port.width.zip(port.speed).map(|(width, speed)| LinkRate { width, speed });
-        if port.link_layer == Some(LinkLayer::Ethernet) {
-            let rate = port.effective_rate.or(port.nominal_rate).or(exact.map(LinkRate::nominal));
-            return Some([Self::Ethernet(rate?); 2]);
-        } else if let Some(rate) = exact {
-            return Some([Self::InfiniBand(rate); 2]);
-        }
-        Some(LinkRate::with_nominal(port.nominal_rate?)?.map(Self::InfiniBand))
-    }
 }
 
 impl LinkRate {
@@ -169,17 +156,4 @@ mod tests {
         assert_eq!(ceiling("100 GbE", 1024), "92.59 Gb/s");
     }
 
-    #[test]
-    fn a_nominal_rate_gives_what_it_can_be() {
-        let bounds = |rate, link_layer| {
-            let port =
-                HostPort { nominal_rate: Some(Gbps(rate)), link_layer, ..HostPort::default() };
-            Wire::bounds_of(&port).map(|wires| format!("{} {}", wires[0], wires[1]))
-        };
-        assert_eq!(bounds(40.0, None).unwrap(), "4xQDR 4xFDR10");
-        assert_eq!(bounds(56.0, None).unwrap(), "4xFDR 4xFDR");
-        assert_eq!(bounds(2.0, None).unwrap(), "1xSDR 1xSDR");
-        assert_eq!(bounds(40.0, Some(LinkLayer::Ethernet)).unwrap(), "40GbE 40GbE");
-        assert_eq!(bounds(33.0, None), None);
-    }
 }

@@ -73,7 +73,7 @@ pub fn of_loss() -> impl Iterator<Item = &'static str> {
 }
 
 /// Congestion notifications are RoCE's own, and rxe and bnxt_re have no other link layer.
-pub(super) fn are_of_roce(counts: &Counts) -> bool {
+pub(crate) fn are_of_roce(counts: &Counts) -> bool {
     let names = ["np_cnp_sent", "rp_cnp_handled", "rcvd_seq_err", "seq_err_naks_rcvd"];
     sum(counts, &names).is_some()
 }

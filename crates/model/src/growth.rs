@@ -1,6 +1,6 @@
 //! Two readings of one host's counters give their growth.
 
-use super::counters::{self, Counts};
+use crate::roce::counters::{self, Counts};
 use crate::Host;
 use crate::host::RdmaDevice;
 
