@@ -16,14 +16,19 @@ fn times(fabric: &Fabric) -> [f64; 3] {
     let routes = Routes::compute(fabric, &graph);
     let leaf = *graph.switches().iter().rfind(|id| !graph.host_edges(**id).is_empty()).unwrap();
     let (uplink, mut damaged) = (graph.switch_edges(leaf)[1], fabric.clone());
-    [PortId { node: leaf, port: uplink.port }, uplink.far_end()].into_iter().for_each(|id| damaged.port_mut(id).peer = None);
+    [PortId { node: leaf, port: uplink.port }, uplink.far_end()]
+        .into_iter()
+        .for_each(|id| damaged.port_mut(id).peer = None);
     let (mut copies, damaged_graph) = (vec![routes.clone(); 3], Graph::of(&damaged));
     let mut copies = copies.iter_mut();
-    race(3, [
-        &mut || drop(Routes::compute(fabric, &graph)),
-        &mut || assert!(routes.judge(fabric, &graph, &Scope::default()).is_sound()),
-        &mut || assert!(copies.next().unwrap().repair(&damaged, &damaged_graph).changed > 0),
-    ])
+    race(
+        3,
+        [
+            &mut || drop(Routes::compute(fabric, &graph)),
+            &mut || assert!(routes.judge(fabric, &graph, &Scope::default()).is_sound()),
+            &mut || assert!(copies.next().unwrap().repair(&damaged, &damaged_graph).changed > 0),
+        ],
+    )
 }
 
 fn with_lids(topology: &str) -> Fabric {
@@ -37,22 +42,37 @@ fn with_lids(topology: &str) -> Fabric {
 
 fn main() {
     for (levels, radix, hosts) in [(2, 36, 648), (3, 20, 2000), (3, 36, 11_664), (3, 54, 39_366)] {
-        let [compute, judge, repair] = times(&with_lids(&fat_tree(levels, radix, "4xHDR"))).map(|it| it * 1e3);
-        println!("{hosts:6} hosts: compute {compute:.1} ms, judge {judge:.1} ms, repair {repair:.1} ms");
+        let [compute, judge, repair] =
+            times(&with_lids(&fat_tree(levels, radix, "4xHDR"))).map(|it| it * 1e3);
+        println!(
+            "{hosts:6} hosts: compute {compute:.1} ms, judge {judge:.1} ms, repair {repair:.1} ms"
+        );
     }
     let sim = lab::need!(Ibsim::start(&fat_tree(3, 36, "4xHDR")));
     let [opensm] = race(1, [&mut || sim.route()]);
     let topology = sim.folder().join("topo");
     std::fs::write(&topology, sim.run("ibnetdiscover").success().stdout).unwrap();
-    let [compute, judge, repair] = times(&import::read(&std::fs::read(&topology).unwrap()).unwrap().fabric.unwrap());
+    let [compute, judge, repair] =
+        times(&import::read(&std::fs::read(&topology).unwrap()).unwrap().fabric.unwrap());
     let mut command = Command::new(IBSCOPE);
     command.args(["fabric", "routes", "--compute", "-o", "-"]).arg(&topology);
-    let [whole, read, dump] = race(1, [
-        &mut || quietly(&mut command),
-        &mut || quietly(sim.command(IBSCOPE).args(["fabric", "routes"])),
-        &mut || quietly(sim.command("dump_fts").arg("-n")),
-    ]);
-    println!("opensm --once {opensm:.1} s; computing {:.3} times that, and the whole command {:.3} in {:.0} MB", compute / opensm, whole / opensm, peak_megabytes(&command));
+    let [whole, read, dump] = race(
+        1,
+        [
+            &mut || quietly(&mut command),
+            &mut || quietly(sim.command(IBSCOPE).args(["fabric", "routes"])),
+            &mut || quietly(sim.command("dump_fts").arg("-n")),
+        ],
+    );
+    println!(
+        "opensm --once {opensm:.1} s; computing {:.3} times that, and the whole command {:.3} in {:.0} MB",
+        compute / opensm,
+        whole / opensm,
+        peak_megabytes(&command)
+    );
     println!("judging {:.2} times computing, a repair {:.3}", judge / compute, repair / compute);
-    println!("dump_fts -n {dump:.1} s; `fabric routes`, which reads and judges, {:.2} times that", read / dump);
+    println!(
+        "dump_fts -n {dump:.1} s; `fabric routes`, which reads and judges, {:.2} times that",
+        read / dump
+    );
 }

@@ -130,14 +130,34 @@ fn a_gpu_and_a_sensor_are_read_from_sysfs() {
         std::os::unix::fs::symlink(target, path).unwrap();
     };
     let (port, switch) = ("0000:00:01.0", "0000:00:01.0/0000:01:00.0");
-    let (gpu, adapter) = (format!("{switch}/0000:02:00.0/0000:03:00.0"), format!("{switch}/0000:02:01.0/0000:04:00.0"));
-    let bridges = [port, switch, &gpu[..38], &adapter[..38]].map(|path| (path, "0x060400", "0x8086"));
-    for (path, class, vendor) in bridges.into_iter().chain([(&*gpu, "0x030200", "0x10de"), (&*adapter, "0x020700", "0x15b3")]) {
+    let (gpu, adapter) = (
+        format!("{switch}/0000:02:00.0/0000:03:00.0"),
+        format!("{switch}/0000:02:01.0/0000:04:00.0"),
+    );
+    let bridges =
+        [port, switch, &gpu[..38], &adapter[..38]].map(|path| (path, "0x060400", "0x8086"));
+    for (path, class, vendor) in bridges
+        .into_iter()
+        .chain([(&*gpu, "0x030200", "0x10de"), (&*adapter, "0x020700", "0x15b3")])
+    {
         let now = if path == gpu { "2.5 GT/s PCIe" } else { "16.0 GT/s PCIe" };
-        let files = [("class", class), ("vendor", vendor), ("device", "0x101b"), ("numa_node", "0"), ("current_link_speed", now),
-            ("max_link_speed", "16.0 GT/s PCIe"), ("current_link_width", "16"), ("max_link_width", "16")];
-        files.iter().for_each(|(file, text)| write(&format!("sys/devices/pci0000:00/{path}/{file}"), text));
-        link(&format!("sys/bus/pci/devices/{}", &path[path.len() - 12..]), &format!("../../../devices/pci0000:00/{path}"));
+        let files = [
+            ("class", class),
+            ("vendor", vendor),
+            ("device", "0x101b"),
+            ("numa_node", "0"),
+            ("current_link_speed", now),
+            ("max_link_speed", "16.0 GT/s PCIe"),
+            ("current_link_width", "16"),
+            ("max_link_width", "16"),
+        ];
+        files
+            .iter()
+            .for_each(|(file, text)| write(&format!("sys/devices/pci0000:00/{path}/{file}"), text));
+        link(
+            &format!("sys/bus/pci/devices/{}", &path[path.len() - 12..]),
+            &format!("../../../devices/pci0000:00/{path}"),
+        );
     }
     link(&format!("sys/devices/pci0000:00/{gpu}/driver"), "../nvidia");
     link("sys/class/infiniband/mlx5_0/device", &format!("../../../devices/pci0000:00/{adapter}"));
@@ -150,6 +170,11 @@ fn a_gpu_and_a_sensor_are_read_from_sysfs() {
         Ran::of(ibscope("check --json").arg(root.path()))
     };
     let gpu = &judged("OE", "62000").success().json()["gpus"][0];
-    assert!(gpu["gpudirect"] == "dma_buf" && gpu["pcie_link_under_load"] == "gen4 x16" && near(gpu) == 1, "{gpu}");
+    assert!(
+        gpu["gpudirect"] == "dma_buf"
+            && gpu["pcie_link_under_load"] == "gen4 x16"
+            && near(gpu) == 1,
+        "{gpu}"
+    );
     assert_eq!(judged("POE", "106000").alarms(), ["adapter.overheated", "gpu.no-gpudirect"]);
 }

@@ -43,5 +43,10 @@ pub use wording::Wording;
 /// Every rule that can give a finding.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let found = host::rules().chain(interrupts::rules()).chain(fabric::rules());
-    found.chain(cable::rules()).chain(nccl::rules()).chain(routes::rules()).chain(baseline::RULES).chain(compare::RULES)
+    found
+        .chain(cable::rules())
+        .chain(nccl::rules())
+        .chain(routes::rules())
+        .chain(baseline::RULES)
+        .chain(compare::RULES)
 }

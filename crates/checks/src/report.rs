@@ -15,9 +15,9 @@ use serde::Serialize;
 
 use crate::card::{Adapter, Card};
 use crate::fabric::Review;
-use crate::routes::{Routing, figures};
 use crate::host::cables::HostCable;
 use crate::host::{gpu, roce};
+use crate::routes::{Routing, figures};
 use crate::{Case, Expectations, Ignored, Judgement, Scope, Wording, baseline, fold_ignoring};
 
 #[derive(Debug)]
@@ -118,7 +118,7 @@ impl Report {
             adapters,
             gpus,
             job,
-routes: None,
+            routes: None,
             roce: roce.collect(),
             cables,
             judgement,
@@ -135,7 +135,7 @@ impl Serialize for Report {
             adapters: self.adapters.iter().map_into().collect(),
             gpus: self.gpus.clone(),
             job: self.job.clone(),
-routes: self.routes.as_ref().map(|(figures, _)| figures.clone()),
+            routes: self.routes.as_ref().map(|(figures, _)| figures.clone()),
             roce: self.roce.clone(),
             cables: self.cables.clone(),
             judgement: (&self.judgement).into(),

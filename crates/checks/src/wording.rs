@@ -112,7 +112,10 @@ impl<'a> Wording<'a> {
             let line = |(end, seen): (End, _)| format!("{}: {seen}", self.names.port(end.id));
             let written = case.evidence.iter().chain(&case.context).cloned();
             // A consequence stands under its cause, which has named the cable.
-let cable = case.link(self.fabric).filter(|_| case.cause.is_none()).map(|link| cable_in_full(link, &self.names));
+            let cable = case
+                .link(self.fabric)
+                .filter(|_| case.cause.is_none())
+                .map(|link| cable_in_full(link, &self.names));
             return self
                 .seen(case)
                 .map(line)

@@ -10,7 +10,12 @@ use super::{Grade, Scale};
 
 const ROUTES: Scale = Scale {
     name: "use",
-    steps: [("", "up to the median"), ("·", "above it"), ("+", "1.25 times it"), ("++", "twice it")],
+    steps: [
+        ("", "up to the median"),
+        ("·", "above it"),
+        ("+", "1.25 times it"),
+        ("++", "twice it"),
+    ],
     notable: Grade::Middle,
 };
 

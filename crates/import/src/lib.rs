@@ -68,8 +68,10 @@ pub fn read_each(bytes: &[u8], take: &mut dyn FnMut(Snapshot)) -> Result<(), Err
         return read_each(paste::decoded(bytes).as_bytes(), take);
     }
     // Logs and tables are read before a paste is cleaned.
-let marks = ["CCL\u{a0}INFO", "Unicast\u{a0}lids", "routes:\u{a0}Switch"];
-if !bytes.is_ascii() && marks.iter().any(|it| memchr::memmem::find(bytes, it.as_bytes()).is_some()) {
+    let marks = ["CCL\u{a0}INFO", "Unicast\u{a0}lids", "routes:\u{a0}Switch"];
+    if !bytes.is_ascii()
+        && marks.iter().any(|it| memchr::memmem::find(bytes, it.as_bytes()).is_some())
+    {
         return read_each(paste::decoded(bytes).replace('\u{a0}', " ").as_bytes(), take);
     }
     match nccl::log::extract(bytes)? {

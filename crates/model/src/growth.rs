@@ -1,8 +1,8 @@
 //! Two readings of one host's counters give their growth.
 
-use crate::roce::counters::{self, Counts};
 use crate::Host;
 use crate::host::RdmaDevice;
+use crate::roce::counters::{self, Counts};
 
 impl Host {
     /// Adds a later reading of the same machine. Its counters stand, with their growth.

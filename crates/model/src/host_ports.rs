@@ -73,8 +73,8 @@ impl Host {
 
 #[cfg(test)]
 mod tests {
-use super::*;
-use crate::Gbps;
+    use super::*;
+    use crate::Gbps;
 
     #[test]
     fn a_nominal_rate_gives_what_it_can_be() {

@@ -19,7 +19,10 @@ impl Snapshot {
         place_runs(&mut self.hosts);
         let tables = std::mem::take(&mut self.tables);
         if !tables.is_empty()
-            && let Err(why) = self.fabric.as_mut().map_or(Err(TableMismatch::NoTopology), |it| it.add_tables(tables))
+            && let Err(why) = self
+                .fabric
+                .as_mut()
+                .map_or(Err(TableMismatch::NoTopology), |it| it.add_tables(tables))
         {
             let how = "Give them with the output of `ibnetdiscover` from the same time.";
             self.gaps.push(crate::Gap::new(crate::fabric::TABLES, why.to_string(), how));

@@ -44,7 +44,10 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn is_empty(&self) -> bool {
-        self.hosts.is_empty() && self.fabric.is_none() && self.job.is_empty() && self.tables.is_empty()
+        self.hosts.is_empty()
+            && self.fabric.is_none()
+            && self.job.is_empty()
+            && self.tables.is_empty()
     }
 
     pub fn host_count(&self) -> usize {
@@ -105,7 +108,7 @@ impl SnapshotBuilder {
             mut hosts,
             fabric,
             job,
-tables,
+            tables,
             silent_hosts,
             unread,
             gaps,
@@ -122,7 +125,7 @@ tables,
         whole.taken_at = whole.taken_at.max(taken_at);
         whole.simulated |= simulated;
         whole.job.merge(job);
-whole.tables.extend(tables);
+        whole.tables.extend(tables);
         whole.unread.extend(unread);
         whole.gaps.extend(gaps);
         whole.timeouts.extend(timeouts);

@@ -20,9 +20,18 @@ pub struct RoutesReport {
 
 impl RoutesReport {
     /// Of the tables that the switches hold and of `computed`, among `hosts` or among all.
-    pub fn of(fabric: &Fabric, graph: &Graph, hosts: Option<BTreeSet<PortId>>, computed: Option<&Routes>, simulated: bool) -> Self {
+    pub fn of(
+        fabric: &Fabric,
+        graph: &Graph,
+        hosts: Option<BTreeSet<PortId>>,
+        computed: Option<&Routes>,
+        simulated: bool,
+    ) -> Self {
         let present = fabric.has_tables().then(|| Routing::of(fabric, graph, hosts.clone()));
-        let judgement = present.as_ref().map(|it| it.judge(computed).folded(&Wording::of(fabric))).unwrap_or_default();
+        let judgement = present
+            .as_ref()
+            .map(|it| it.judge(computed).folded(&Wording::of(fabric)))
+            .unwrap_or_default();
         let scope = Scope { hosts, active_only: true };
         let json = Report {
             simulated,
@@ -39,14 +48,22 @@ impl RoutesReport {
         let Report { simulated, routes, computed, changed, tiers, .. } = &self.json;
         match (routes, &self.unread) {
             (None, _) => page.paragraph("No present tables were given to compare with."),
-            (_, Some(_)) => page.verdict(&self.judgement.findings, "Not all routes could be followed"),
-            _ => page.verdict(&self.judgement.findings, "The tables lead from every host to every other, without a credit loop"),
+            (_, Some(_)) => {
+                page.verdict(&self.judgement.findings, "Not all routes could be followed")
+            }
+            _ => page.verdict(
+                &self.judgement.findings,
+                "The tables lead from every host to every other, without a credit loop",
+            ),
         }
         page.simulated(*simulated);
         page.findings(&self.judgement.findings);
         let columns = [(">Now", routes), (">Computed", computed)];
-        let columns = Vec::from_iter(columns.into_iter().filter_map(|(name, it)| Some((name, it.as_ref()?))));
-        let mut table = Table::new(&Vec::from_iter([""].into_iter().chain(columns.iter().map(|(name, _)| *name))));
+        let columns =
+            Vec::from_iter(columns.into_iter().filter_map(|(name, it)| Some((name, it.as_ref()?))));
+        let mut table = Table::new(&Vec::from_iter(
+            [""].into_iter().chain(columns.iter().map(|(name, _)| *name)),
+        ));
         let mut row = |label: &str, cell: fn(&routes::Routes) -> String| {
             table.row([label.into()].into_iter().chain(columns.iter().map(|(_, it)| cell(it))));
         };
@@ -62,7 +79,10 @@ impl RoutesReport {
         page.table(&table);
         if let Some(changed) = changed {
             page.gap();
-            page.paragraph(&format!("The computed tables differ in {}. Nothing was sent to the switches.", count(*changed, "place")));
+            page.paragraph(&format!(
+                "The computed tables differ in {}. Nothing was sent to the switches.",
+                count(*changed, "place")
+            ));
         }
         let mut table = Table::new(&["Tier", ">Switches", ">Down", ">Up", ">Oversubscription"]);
         for tier in tiers {

@@ -1,7 +1,6 @@
 //! `fabric routes`.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -50,8 +49,14 @@ impl Args {
         let (fabric, simulated) = self.read()?;
         let graph = Graph::of(&fabric);
         ensure!(!graph.switches().is_empty(), "this fabric has no switch, and so no tables.");
-        ensure!(fabric.is_whole(), "the topology is only a part. Give the whole output of ibnetdiscover.");
-        ensure!(graph.lids().next().is_some(), "no port has a LID. A subnet manager must run first.");
+        ensure!(
+            fabric.is_whole(),
+            "the topology is only a part. Give the whole output of ibnetdiscover."
+        );
+        ensure!(
+            graph.lids().next().is_some(),
+            "no port has a LID. A subnet manager must run first."
+        );
         ensure!(
             fabric.has_tables() || (self.compute && !self.repair),
             "no forwarding tables were given. Add the output of `dump_fts -n`, or use --compute."
@@ -76,7 +81,9 @@ impl Args {
         let status = self.fail_on.status(&report.judgement.findings);
         match report.unread {
             _ if self.compute => Ok(ExitCode::SUCCESS),
-            Some(Gap { what, why, .. }) if status == ExitCode::SUCCESS => bail!("{what} were not judged: {why}."),
+            Some(Gap { what, why, .. }) if status == ExitCode::SUCCESS => {
+                bail!("{what} were not judged: {why}.")
+            }
             _ => Ok(status),
         }
     }
@@ -89,10 +96,17 @@ impl Args {
             (fabric, self.source.is_demo())
         } else {
             let snapshot = self.source.read(|| Ok(Default::default()))?;
-            if let Some(Gap { what, why, how }) = snapshot.gaps.iter().find(|gap| *gap.what == *model::fabric::TABLES) {
+            if let Some(Gap { what, why, how }) =
+                snapshot.gaps.iter().find(|gap| *gap.what == *model::fabric::TABLES)
+            {
                 bail!("{} cannot be used: {why}. {how}", what.to_lowercase());
             }
-            (snapshot.fabric.context("this input holds no topology. Give the output of ibnetdiscover.")?, snapshot.simulated)
+            (
+                snapshot
+                    .fabric
+                    .context("this input holds no topology. Give the output of ibnetdiscover.")?,
+                snapshot.simulated,
+            )
         };
         self.access.name_nodes(&mut fabric)?;
         Ok((fabric, simulated))
@@ -103,7 +117,8 @@ impl Args {
             return Ok(None);
         }
         let chosen = Selection::of(fabric, &self.node, Matching::Loose)?;
-        let ports = fabric.ports().filter(|(id, port)| port.peer.is_some() && !fabric[id.node].is_switch());
+        let ports =
+            fabric.ports().filter(|(id, port)| port.peer.is_some() && !fabric[id.node].is_switch());
         let hosts = BTreeSet::from_iter(ports.map(|(id, _)| id).filter(|id| chosen.has_port(*id)));
         ensure!(hosts.len() > 1, "--node must name at least two hosts, such as gpu[01-16].");
         Ok(Some(hosts))
@@ -113,12 +128,20 @@ impl Args {
 fn save(file: &OutputFile, fabric: &Fabric, graph: &Graph, routes: &Routes) -> Result<()> {
     let switches = graph.switches().iter().map(|&id| {
         let (guid, name) = (fabric[id].guid, fabric[id].name());
-        let guid = guid.with_context(|| format!("the GUID of {name} is unknown, and OpenSM needs it"))?;
-        Ok((guid, fabric[id].lid(PortNum(0)).unwrap_or(model::Lid(0)), name, routes.ports(id).unwrap_or_default()))
+        let guid =
+            guid.with_context(|| format!("the GUID of {name} is unknown, and OpenSM needs it"))?;
+        Ok((
+            guid,
+            fabric[id].lid(PortNum(0)).unwrap_or(model::Lid(0)),
+            name,
+            routes.ports(id).unwrap_or_default(),
+        ))
     });
     let mut switches = switches.collect::<Result<Vec<_>>>()?;
     switches.sort_by_key(|(guid, ..)| *guid);
-    file.save_with(&|out: &mut dyn Write| {
-        switches.iter().try_for_each(|(guid, lid, name, ports)| import::fabric::tables::write(out, (*guid, *lid, name), ports))
+    file.save_with(&|out| {
+        switches.iter().try_for_each(|(guid, lid, name, ports)| {
+            import::fabric::tables::write(out, (*guid, *lid, name), ports)
+        })
     })
 }

@@ -7,11 +7,11 @@ use model::{Fabric, Gap};
 use rustc_hash::FxHashMap;
 
 use super::matching::{AsPlanned, Matching, is_anonymous};
+use super::{CABLE_MOVED, CABLES_SWAPPED};
 use super::{DIFFERS, LINK_SLOWER, conflicts, miscabled, missing};
 use crate::Severity::{Note, Warning};
 use crate::case::{by_port, put_under};
 use crate::fabric::odd_one_out::ODD_ONE_OUT;
-use super::{CABLE_MOVED, CABLES_SWAPPED};
 use crate::fabric::rails::WRONG_RAIL;
 use crate::fabric::uneven::UNEVEN;
 use crate::fabric::unreachable::UNREACHABLE;

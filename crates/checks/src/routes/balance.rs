@@ -48,7 +48,10 @@ fn busiest(fabric: &Fabric, verdict: &Verdict) -> Vec<(PortId, u64, f64)> {
 fn floor(fabric: &Fabric, graph: &Graph, hosts: u64) -> f64 {
     let of_switch = |&node: &NodeId| {
         let own = graph.host_edges(node).len() as f64;
-        let rates = graph.switch_edges(node).iter().map(|edge| rate(fabric, PortId { node, port: edge.port }));
+        let rates = graph
+            .switch_edges(node)
+            .iter()
+            .map(|edge| rate(fabric, PortId { node, port: edge.port }));
         Some(own * (hosts as f64 - own) / rates.sum::<Option<f64>>().filter(|sum| *sum > 0.0)?)
     };
     graph.switches().iter().filter_map(of_switch).fold(0.0, f64::max)
@@ -69,10 +72,14 @@ pub fn imbalance(
     }
     let ours = achievable();
     let ratio = weight / busiest(fabric, &ours).first()?.2;
-    (ratio >= FOR_NOTE && routes as f64 * (1.0 - 1.0 / ratio) >= LEAST_EXCESS as f64).then_some(())?;
-    let summary = format!("The busiest cable carries {ratio:.1} times the routes that it needs to, for its rate.");
+    (ratio >= FOR_NOTE && routes as f64 * (1.0 - 1.0 / ratio) >= LEAST_EXCESS as f64)
+        .then_some(())?;
+    let summary = format!(
+        "The busiest cable carries {ratio:.1} times the routes that it needs to, for its rate."
+    );
     let lines = crowded.iter().map(|&(port, routes, _)| {
-        let link = fabric[port].peer.map(|peer| format!(" -> {}", names.port(peer))).unwrap_or_default();
+        let link =
+            fabric[port].peer.map(|peer| format!(" -> {}", names.port(peer))).unwrap_or_default();
         let rate = fabric.link(port).rate().map(|rate| format!(" at {rate}")).unwrap_or_default();
         format!("{}{link}{rate}: {}", names.port(port), count(routes as usize, "route"))
     });
@@ -83,12 +90,25 @@ pub fn imbalance(
 
 pub fn waste(verdict: &Verdict, names: &Names) -> Vec<Case> {
     let detours = (verdict.detours > 0).then(|| {
-        let summary = format!("{} of the {} routes take a detour.", grouped(verdict.detours), grouped(verdict.routes));
-        DETOURS.case(Severity::Note, Part::Subnet, summary).evidence([format!("The longest has {} cables", verdict.longest)])
+        let summary = format!(
+            "{} of the {} routes take a detour.",
+            grouped(verdict.detours),
+            grouped(verdict.routes)
+        );
+        DETOURS
+            .case(Severity::Note, Part::Subnet, summary)
+            .evidence([format!("The longest has {} cables", verdict.longest)])
     });
     let idle = (verdict.idle > 0).then(|| {
-        let ports = verdict.loads.iter().filter(|(_, routes)| *routes == 0).map(|(port, _)| names.port(*port));
-        let summary = format!("No route leaves by {} between switches.", count(verdict.idle as usize, "port"));
+        let ports = verdict
+            .loads
+            .iter()
+            .filter(|(_, routes)| *routes == 0)
+            .map(|(port, _)| names.port(*port));
+        let summary = format!(
+            "No route leaves by {} between switches.",
+            count(verdict.idle as usize, "port")
+        );
         IDLE.case(Severity::Note, Part::Subnet, summary).evidence([listed(ports, MOST_NAMED)])
     });
     detours.into_iter().chain(idle).collect()

@@ -21,10 +21,20 @@ rules! {
 }
 
 pub fn cases(fabric: &Fabric, verdict: &Verdict, names: &Names) -> Vec<Case> {
-    let mut cases = verdict.faults.iter().map(|fault| unreachable(fabric, fault, names)).collect_vec();
+    let mut cases =
+        verdict.faults.iter().map(|fault| unreachable(fabric, fault, names)).collect_vec();
     if !verdict.credit_loop.is_empty() {
-        let ring = verdict.credit_loop.iter().chain(verdict.credit_loop.first()).map(|id| names.port(*id)).join(" -> ");
-        let case = CREDIT_LOOP.case(Severity::Warning, Part::Subnet, "The routes can deadlock, if they share one VL.");
+        let ring = verdict
+            .credit_loop
+            .iter()
+            .chain(verdict.credit_loop.first())
+            .map(|id| names.port(*id))
+            .join(" -> ");
+        let case = CREDIT_LOOP.case(
+            Severity::Warning,
+            Part::Subnet,
+            "The routes can deadlock, if they share one VL.",
+        );
         cases.push(case.evidence([ring]).related(verdict.credit_loop.iter().copied()));
     }
     cases
@@ -34,12 +44,20 @@ fn unreachable(fabric: &Fabric, fault: &Fault, names: &Names) -> Case {
     let Fault { switch, kind, routes, entries, lid, to, from } = *fault;
     let (says, port) = match kind {
         FaultKind::NoEntry => ("The switch has no entry for some hosts.", None),
-        FaultKind::DeadPort(port) => ("The switch sends some hosts' packets to a port without a link.", Some(port)),
-        FaultKind::WrongPort(port) => ("The switch hands some hosts' packets to the wrong receiver.", Some(port)),
+        FaultKind::DeadPort(port) => {
+            ("The switch sends some hosts' packets to a port without a link.", Some(port))
+        }
+        FaultKind::WrongPort(port) => {
+            ("The switch hands some hosts' packets to the wrong receiver.", Some(port))
+        }
         FaultKind::Loop => ("Some hosts' packets go round in a loop through the switch.", None),
-        FaultKind::BadLid => ("A host of the switch has no LID, a misaligned one, or one that another port has too.", None),
+        FaultKind::BadLid => (
+            "A host of the switch has no LID, a misaligned one, or one that another port has too.",
+            None,
+        ),
     };
-    let place = port.map_or_else(|| names.node(switch), |port| format!("{}:{port}", names.node(switch)));
+    let place =
+        port.map_or_else(|| names.node(switch), |port| format!("{}:{port}", names.node(switch)));
     let evidence = format!(
         "{place}: {} lost by {}, such as LID {lid}, from the hosts of {} to {}",
         count(routes as usize, "route"),
@@ -47,7 +65,11 @@ fn unreachable(fabric: &Fabric, fault: &Fault, names: &Names) -> Case {
         names.node(from),
         names.port(to)
     );
-    let dead = port.map(|port| PortId { node: switch, port }).filter(|id| fabric.port(*id).is_some());
+    let dead =
+        port.map(|port| PortId { node: switch, port }).filter(|id| fabric.port(*id).is_some());
     let case = UNREACHABLE.case(Severity::Error, Subject::node(fabric, switch), says);
-    Case { weight: routes, ..case.evidence([evidence]).related(dead.into_iter().chain([to])).always_folded() }
+    Case {
+        weight: routes,
+        ..case.evidence([evidence]).related(dead.into_iter().chain([to])).always_folded()
+    }
 }

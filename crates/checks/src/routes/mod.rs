@@ -47,10 +47,15 @@ impl<'a> Routing<'a> {
                 ours.map_or_else(|| judged(&Routes::compute(fabric, self.graph)), judged)
             };
             let is_whole = self.scope.hosts.is_none();
-            findings.extend(balance::imbalance(fabric, self.graph, verdict, is_whole, achievable, &names));
+            findings.extend(balance::imbalance(
+                fabric, self.graph, verdict, is_whole, achievable, &names,
+            ));
             findings.extend(balance::waste(verdict, &names).into_iter().filter(|_| is_whole));
         }
-        let can_adapt = fabric.nodes.iter().any(|node| node.device_id.is_some_and(|id| CAN_ADAPT.contains(&id)));
+        let can_adapt = fabric
+            .nodes
+            .iter()
+            .any(|node| node.device_id.is_some_and(|id| CAN_ADAPT.contains(&id)));
         let adaptive = can_adapt.then(|| {
             let why = "these switches can do it, and if it is on, packets also take ways that the tables do not show";
             Gap::new("Adaptive routing", why, "See the subnet manager's routing_engine: those of ar_… use it.")
@@ -59,7 +64,10 @@ impl<'a> Routing<'a> {
             let why = "each path's SL was not read. dfsssp, lash, nue and torus-2QoS break loops with several VLs";
             Gap::new("Whether the credit loop lies on one VL", why, "See the subnet manager's routing_engine, and in its log whether it fell back to minhop.")
         });
-        Judgement { findings, not_checked: [self.unread(), lanes, adaptive].into_iter().flatten().collect() }
+        Judgement {
+            findings,
+            not_checked: [self.unread(), lanes, adaptive].into_iter().flatten().collect(),
+        }
     }
 
     /// The routes that meet a table that is missing or cut.
@@ -67,10 +75,15 @@ impl<'a> Routing<'a> {
         let Verdict { unknown: unknown @ 1.., routes, .. } = self.verdict else { return None };
         let lacking = |what: &str, is_there: bool| {
             let switches = self.graph.switches().iter().map(|id| &self.fabric[*id]);
-            let switches = switches.filter(|it| it.forwarding.as_ref().map_or(!is_there, |it| is_there && it.ports().is_none()));
-            Some(listed(switches.map(|it| it.name()), 5)).filter(|it| !it.is_empty()).map(|it| format!("{what} {it}"))
+            let switches = switches.filter(|it| {
+                it.forwarding.as_ref().map_or(!is_there, |it| is_there && it.ports().is_none())
+            });
+            Some(listed(switches.map(|it| it.name()), 5))
+                .filter(|it| !it.is_empty())
+                .map(|it| format!("{what} {it}"))
         };
-        let why = [lacking("the table is cut short for", true), lacking("there is no table for", false)];
+        let why =
+            [lacking("the table is cut short for", true), lacking("there is no table for", false)];
         Some(Gap::new(
             format!("{} of the {} routes", grouped(unknown), grouped(routes)),
             itertools::join(why.into_iter().flatten(), "; "),

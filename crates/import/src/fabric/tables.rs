@@ -22,8 +22,11 @@ struct Dump {
     has_last_line: bool,
 }
 
-/// The tables, and the text without them. `None` if it holds none.
-pub(crate) fn extract(text: &[u8]) -> Result<Option<(Vec<DumpedTable>, Vec<u8>)>, crate::Error> {
+/// The tables, and the text without them.
+type Extracted = (Vec<DumpedTable>, Vec<u8>);
+
+/// `None` if the text holds no table.
+pub(crate) fn extract(text: &[u8]) -> Result<Option<Extracted>, crate::Error> {
     if !HEADINGS.iter().any(|heading| memmem::find(text, heading.as_bytes()).is_some()) {
         return Ok(None);
     }
@@ -36,7 +39,9 @@ pub(crate) fn extract(text: &[u8]) -> Result<Option<(Vec<DumpedTable>, Vec<u8>)>
         if let Some((dump, (lid, port))) = open.zip(entry(line)) {
             entries += (lid + 1).saturating_sub(dump.ports.len());
             if entries > MAX_ENTRIES {
-                return Err(crate::Error::Ambiguous(format!("its tables pass the limit of {MAX_ENTRIES} entries")));
+                return Err(crate::Error::Ambiguous(format!(
+                    "its tables pass the limit of {MAX_ENTRIES} entries"
+                )));
             }
             dump.ports.resize(dump.ports.len().max(lid + 1), ForwardingTable::NO_ROUTE);
             dump.ports[lid] = port;
@@ -74,15 +79,20 @@ pub(crate) fn extract(text: &[u8]) -> Result<Option<(Vec<DumpedTable>, Vec<u8>)>
 /// `0x0005 002`, or `0x0005 : 002`.
 fn entry(line: &[u8]) -> Option<(usize, u8)> {
     let (lid, rest) = line.strip_prefix(b"0x")?.split_first_chunk::<4>()?;
-    let lid = lid.iter().try_fold(0, |sum, it| Some(sum * 16 + char::from(*it).to_digit(16)? as usize))?;
+    let lid = lid
+        .iter()
+        .try_fold(0, |sum, it| Some(sum * 16 + char::from(*it).to_digit(16)? as usize))?;
     let gap = rest.iter().take_while(|it| b" \t:".contains(it)).count();
     let digits = rest[gap..].iter().take_while(|it| it.is_ascii_digit()).count();
-    let port = rest[gap..gap + digits].iter().try_fold(0_u8, |sum, it| sum.checked_mul(10)?.checked_add(it - b'0'))?;
+    let port = rest[gap..gap + digits]
+        .iter()
+        .try_fold(0_u8, |sum, it| sum.checked_mul(10)?.checked_add(it - b'0'))?;
     (gap > 0 && digits > 0 && lid <= HIGHEST_LID).then_some((lid, port))
 }
 
 fn number(word: &str) -> Option<usize> {
-    word.strip_prefix("0x").map_or_else(|| word.parse().ok(), |hex| usize::from_str_radix(hex, 16).ok())
+    word.strip_prefix("0x")
+        .map_or_else(|| word.parse().ok(), |hex| usize::from_str_radix(hex, 16).ok())
 }
 
 impl Dump {
@@ -91,9 +101,13 @@ impl Dump {
         let range = after("lids").and_then(|it| it.trim_matches(['[', ']']).split_once('-'));
         let guid = after(if range.is_some() { "guid" } else { "Switch" })?;
         Some(Self {
-            switch: Guid(u64::from_str_radix(guid.strip_prefix("0x").filter(|it| it.len() == 16)?, 16).ok()?),
+            switch: Guid(
+                u64::from_str_radix(guid.strip_prefix("0x").filter(|it| it.len() == 16)?, 16)
+                    .ok()?,
+            ),
             lid: after("Lid").and_then(|it| it.parse().ok()).map(Lid).filter(|it| it.is_assigned()),
-            range: range.and_then(|(first, last)| Some([number(first)?, number(last)?.min(HIGHEST_LID)])),
+            range: range
+                .and_then(|(first, last)| Some([number(first)?, number(last)?.min(HIGHEST_LID)])),
             ports: Vec::new(),
             has_last_line: false,
         })
@@ -117,9 +131,17 @@ impl Dump {
 }
 
 /// One switch's table as `dump_fts -n` prints it, which `opensm -R file` loads.
-pub fn write(out: &mut dyn Write, (guid, lid, name): (Guid, Lid, &str), ports: &[u8]) -> io::Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    (guid, lid, name): (Guid, Lid, &str),
+    ports: &[u8],
+) -> io::Result<()> {
     let top = ports.len().saturating_sub(1);
-    writeln!(out, "Unicast lids [0x0-{top:#x}] of switch Lid {lid} guid {:#018x} ({name}):", guid.0)?;
+    writeln!(
+        out,
+        "Unicast lids [0x0-{top:#x}] of switch Lid {lid} guid {:#018x} ({name}):",
+        guid.0
+    )?;
     let routed = ports.iter().enumerate().filter(|(_, port)| **port != ForwardingTable::NO_ROUTE);
     // `write!` for each entry would take longer than computing them.
     let lines = Vec::from_iter(routed.map(|(lid, port)| {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Range, Step, with_headers};
-use crate::{Gbps, LinkLayer, LinkRate, LinkSpeed, LinkWidth, ParseError};
+use crate::{Gbps, LinkRate, LinkSpeed, LinkWidth, ParseError};
 
 const INFINIBAND_RC_HEADERS: u32 = 26;
 /// RoCEv2 over IPv4, with Ethernet's preamble and gap.
@@ -33,7 +33,6 @@ impl Wire {
             Self::Ethernet(rate) => rate,
         }
     }
-
 }
 
 impl LinkRate {
@@ -155,5 +154,4 @@ mod tests {
         assert_eq!(ceiling("hdr100", 4096), "99.37 Gb/s");
         assert_eq!(ceiling("100 GbE", 1024), "92.59 Gb/s");
     }
-
 }

@@ -41,19 +41,26 @@ impl Fabric {
         if graph.lids().next().is_none() {
             return Err(TableMismatch::NoLids);
         }
-        let switch = |it: &DumpedTable| graph.nodes_with_guid(it.switch).find(|id| graph.is_switch(*id));
-        let foreign = tables.iter().filter(|it| switch(it).is_none()).map(|it| it.switch).collect_vec();
+        let switch =
+            |it: &DumpedTable| graph.nodes_with_guid(it.switch).find(|id| graph.is_switch(*id));
+        let foreign =
+            tables.iter().filter(|it| switch(it).is_none()).map(|it| it.switch).collect_vec();
         if !foreign.is_empty() {
-            let switches = format!("{} of theirs ({})", count(foreign.len(), "switch"), listed(foreign, 3));
+            let switches =
+                format!("{} of theirs ({})", count(foreign.len(), "switch"), listed(foreign, 3));
             return Err(TableMismatch::OtherSwitches(switches));
         }
         let placed = tables.into_iter().filter_map(|it| Some((switch(&it)?, it)));
         let placed = placed.sorted_by_key(|(id, _)| *id).collect_vec();
-        if let Some(((_, it), _)) = placed.iter().tuple_windows().find(|(a, b)| a.0 == b.0 && a.1.table != b.1.table) {
+        if let Some(((_, it), _)) =
+            placed.iter().tuple_windows().find(|(a, b)| a.0 == b.0 && a.1.table != b.1.table)
+        {
             return Err(TableMismatch::Twice(it.switch));
         }
-        let has_moved = |(id, it): &(NodeId, DumpedTable)| crate::differ(&it.lid, &self[*id].lid(PortNum(0)));
-        let fits = placed.iter().flat_map(|(id, it)| self.own_entries(&graph, *id, &it.table)).counts();
+        let has_moved =
+            |(id, it): &(NodeId, DumpedTable)| crate::differ(&it.lid, &self[*id].lid(PortNum(0)));
+        let fits =
+            placed.iter().flat_map(|(id, it)| self.own_entries(&graph, *id, &it.table)).counts();
         let [wrong, right] = [false, true].map(|fit| fits.get(&fit).copied().unwrap_or(0));
         // A few wrong entries are faults of the routing.
         if placed.iter().any(has_moved) || (wrong > 2 && wrong * 3 > right) {

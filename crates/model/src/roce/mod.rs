@@ -53,4 +53,3 @@ impl Gid {
         self.version != Some(Version::V1) && !self.address.is_unicast_link_local()
     }
 }
-
