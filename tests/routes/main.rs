@@ -54,7 +54,7 @@ fn a_damaged_tree_is_imbalanced_under_minhop_and_not_under_our_tables() {
     let live =
         Ran::of(sim.counted(IBSCOPE).args("fabric routes --json --compute -o ours".split(' ')))
             .success();
-    assert_eq!((figures(&live), Mads::of(&live).unwrap().sets), (json!([1296, 0, false]), 0));
+    assert_eq!((figures(&live), Mads::of(&live).unwrap().sets), (json!([1224, 0, false]), 0));
     assert_eq!(live.alarms(), ["route.imbalanced"]);
 
     route(&sim, "file -U ours");

@@ -77,6 +77,14 @@ impl RoutesReport {
         row("Idle ports between switches", |it| grouped(it.idle));
         page.gap();
         page.table(&table);
+        if routes
+            .iter()
+            .zip(computed)
+            .any(|(now, then)| then.busiest > now.busiest && now.unreachable == 0)
+        {
+            page.gap();
+            page.paragraph("More routes on the busiest cable can be the price of sparing slower cables, or of having no credit loop.");
+        }
         if let Some(changed) = changed {
             page.gap();
             page.paragraph(&format!(

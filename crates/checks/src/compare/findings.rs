@@ -9,7 +9,7 @@ use crate::{Case, Finding, Severity, Wording, fold};
 
 rules! {
     DIFFERS = "compare.differs" {
-        meaning: "Some hosts differ from the others in a way that costs them bandwidth, or the slow \
+        meaning: "Some hosts differ from the others in a way that costs them bandwidth or in a setting that RoCE needs alike, or the slow \
                   hosts share a value that the fast ones lack, more often than chance explains.",
         fix: "Give one of these hosts the others' value and measure again. Where the difference has \
               a cost, `ibscope check` on that host says how to fix it.",
@@ -21,11 +21,17 @@ rules! {
     }
 }
 
-/// Each difference that costs something, and the one that separates the groups best.
+/// RoCE works well only where both ends have these alike.
+const MUST_AGREE: [&str; 6] =
+    ["roce.pfc", "roce.trust", "roce.dscp_map", "roce.tos", "roce.version", "roce.interface_mtu"];
+
+/// Each difference that costs something or must not be, and the one that separates the groups best.
 pub(super) fn of(comparison: &Comparison) -> Vec<Finding> {
     let is_lead = |place| place == 0 && comparison.verdict == Verdict::Separated;
     let differences = comparison.differences.iter().enumerate();
-    let relevant = differences.filter(|(place, found)| is_lead(*place) || found.loss().is_some());
+    let relevant = differences.filter(|(place, found)| {
+        is_lead(*place) || found.loss().is_some() || MUST_AGREE.contains(&found.parameter)
+    });
     // A missing adapter is also a missing port.
     let once = relevant.unique_by(|(_, it)| (&it.hosts, it.loss().map(|loss| loss.0.to_bits())));
     once.flat_map(|(_, found)| of_difference(comparison, found)).collect()
@@ -71,6 +77,9 @@ fn of_difference(comparison: &Comparison, found: &Difference) -> Vec<Finding> {
         )
     });
     let fix = match found.loss() {
+        None if MUST_AGREE.contains(&found.parameter) => {
+            "Set it alike on all hosts of a job, and on their switches."
+        }
         Some(_) => "`ibscope check` on the slower host says why, and how to fix it.",
         None => {
             "Give one of these hosts the others' value and measure again: a shared value is a \
