@@ -86,6 +86,7 @@ fn ibdiagnets_files_make_one_fabric_whose_findings_name_their_cables() {
     says(&ran, "link.errors", &["is-north-7-compute-27 mlx5_11", "1,436,771", "serial"]);
     says(&ran, "cable.no-light", &["doubtful"]);
     assert!(ran.alarms().iter().all(|id| !id.starts_with("cable.")));
+    assert!(ran.stderr.is_empty(), "{}", ran.stderr);
     let db_csv = need!(lab::capture(files[0]));
     let against_itself = Ran::of(ibscope("check --json --baseline").args([&db_csv, &db_csv]));
     assert!(

@@ -30,7 +30,7 @@ pub(super) fn of(comparison: &Comparison) -> Vec<Finding> {
     let is_lead = |place| place == 0 && comparison.verdict == Verdict::Separated;
     let differences = comparison.differences.iter().enumerate();
     let relevant = differences.filter(|(place, found)| {
-        is_lead(*place) || found.loss().is_some() || MUST_AGREE.contains(&found.parameter)
+        is_lead(*place) || found.loss().is_some() || MUST_AGREE.contains(&&*found.parameter)
     });
     // A missing adapter is also a missing port.
     let once = relevant.unique_by(|(_, it)| (&it.hosts, it.loss().map(|loss| loss.0.to_bits())));
@@ -77,7 +77,7 @@ fn of_difference(comparison: &Comparison, found: &Difference) -> Vec<Finding> {
         )
     });
     let fix = match found.loss() {
-        None if MUST_AGREE.contains(&found.parameter) => {
+        None if MUST_AGREE.contains(&&*found.parameter) => {
             "Set it alike on all hosts of a job, and on their switches."
         }
         Some(_) => "`ibscope check` on the slower host says why, and how to fix it.",

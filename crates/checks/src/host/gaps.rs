@@ -95,6 +95,12 @@ pub fn of(host: &Host, cards: &[Card]) -> Vec<Gap> {
         if pasted { "Add its output." } else { "Install it, and run `ibscope check` on the host." },
     );
     add(
+        pasted && cards.is_empty() && host.has_surroundings(),
+        "The adapters' PCIe paths, ports and settings",
+        "the input does not hold them",
+        "Run `sudo ibscope check` on the host.",
+    );
+    add(
         pasted && !cards.is_empty(),
         "Error counts, IOMMU, CPU governor and memory limit",
         "the input does not hold them",

@@ -53,6 +53,7 @@ pub static IBDIAGNET_FILES: Tool = Tool {
     goes_on: &[
         r"# (running \w+\s*:|file (created|closed) at|switch label port|quantum\d? switch|: \w)",
         r#"("[^"]{0,300}"|[\w.+/-]*)[,;][^\s]|0x[0-9a-f]{16}\t"#,
+        r"name, offset, size,|\w+,( \d+,){3} \d+\n",
         r"[\w/]+\s*:\s*(\d+\s*:\s*)?(act|down|init?|arm)\s*:",
         r"(source|identifier|vendor|oui|pn|sn|rev|length|type|supportedspeed|temperature|powerclass|nominalbitrate|cdrenabletxrx|inputeq|output\w+|\w+thresh|datecode|lot|[rt]x\d? [a-z\x20]+):\s",
     ],
