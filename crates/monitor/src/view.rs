@@ -92,7 +92,7 @@ pub struct View {
     pub(crate) verdict: Arc<Verdict>,
     /// Only under `serve --local`.
     pub(crate) host: Option<Arc<model::Host>>,
-    pub(crate) bit_errors: crate::findings::Rates,
+    pub(crate) bit_errors: Arc<BTreeMap<FabricPort, model::cable::BitErrors>>,
 }
 
 #[derive(Debug, Default)]

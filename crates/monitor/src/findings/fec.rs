@@ -16,15 +16,13 @@ const READINGS_IN_A_ROW: u8 = 3;
 /// Below this, any factor is harmless.
 const LEAST_USUAL: f64 = 1e-9;
 
-pub(crate) type Rates = Arc<BTreeMap<PortKey, BitErrors>>;
-
 #[serde_with::serde_as]
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct FecMemory {
     #[serde_as(as = "Vec<(_, _)>")]
     trends: BTreeMap<PortKey, Trend>,
     #[serde(skip)]
-    pub latest: Rates,
+    pub latest: Arc<BTreeMap<PortKey, BitErrors>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

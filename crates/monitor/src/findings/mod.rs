@@ -8,7 +8,6 @@ mod manager;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use fec::Rates;
 pub(crate) use judge::{Judge, Sweep};
 
 /// What findings rest on besides the totals and the topology. It is stored as JSON.
