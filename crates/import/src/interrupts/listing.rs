@@ -44,13 +44,20 @@ impl Listing {
         Self::of_text(paste.text())
     }
 
-    /// Whether `next` can be from the same host: it has as many CPUs, and no IRQ of another name.
+    /// Whether `next` can be from the same host: it has as many CPUs, and neither an IRQ nor a
+    /// function's MSI-X entry of another name.
     pub(super) fn goes_on_in(&self, next: &Self) -> bool {
         let columns = |listing: &Self| listing.rows.first().map(|row| row.columns);
         let is_renamed =
             |row: &Row| self.place_of(row).is_ok_and(|at| self.rows[at].irq.name != row.irq.name);
+        let slot = |row: &Row| row.pci.zip(row.msi_index);
+        let names: BTreeMap<_, _> =
+            self.rows.iter().filter_map(|it| Some((slot(it)?, &it.irq.name))).collect();
+        let is_other_device = |row: &Row| {
+            slot(row).and_then(|it| names.get(&it)).is_some_and(|it| **it != row.irq.name)
+        };
         columns(self).zip(columns(next)).is_none_or(|(ours, theirs)| ours == theirs)
-            && !next.rows.iter().any(is_renamed)
+            && !next.rows.iter().any(|row| is_renamed(row) || is_other_device(row))
     }
 
     /// Of two readings the later holds.
