@@ -153,3 +153,11 @@ fn each_sample_gives_its_values_however_it_was_pasted() {
         }
     }
 }
+
+#[test]
+fn two_devices_at_one_address_are_in_two_hosts() {
+    let row = |irq, name| format!("{irq}: 5 7 PCI-MSIX-0000:01:00.0 1-edge {name}\n");
+    let [one, other] = [row(69, "virtio1-input.0"), row(99, "mlx5_comp0@pci:0000:01:00.0")];
+    let found = facts(read(&format!("{one}\n{}\n\n{other}", PROSE[2])).unwrap());
+    assert!(found.contains("number=99") && !found.contains("number=69"), "{found:?}");
+}
