@@ -4,6 +4,7 @@ use std::process::Command;
 
 use lab::bench::{peak_megabytes, quietly, race};
 use lab::ibsim::{Ibsim, fat_tree};
+use mad::{Client, Settings, Umad};
 use model::fabric::{Graph, PortId};
 use model::{Fabric, Lid, PortNum};
 use routing::{Routes, Scope};
@@ -40,7 +41,20 @@ fn with_lids(topology: &str) -> Fabric {
     fabric
 }
 
+/// What `dump_fts` does: finds the switches, and reads their tables.
+fn read_tables(smp_window: usize) {
+    let settings = Settings { smp_window, ..Settings::default() };
+    let mut client = Client::new(Umad::open(None, None).unwrap(), settings);
+    let mut fabric = fabric::discover(&mut client, fabric::Detail::Topology).unwrap().fabric;
+    fabric::read_routes(&mut client, &mut fabric).unwrap();
+    let mut tables = fabric.nodes.iter().filter(|node| node.is_switch());
+    assert!(tables.all(|switch| switch.forwarding.as_ref().unwrap().ports().is_some()));
+}
+
 fn main() {
+    if let Ok(window) = std::env::var("READ_AT_WINDOW") {
+        return read_tables(window.parse().unwrap());
+    }
     for (levels, radix, hosts) in [(2, 36, 648), (3, 20, 2000), (3, 36, 11_664), (3, 54, 39_366)] {
         let [compute, judge, repair] =
             times(&with_lids(&fat_tree(levels, radix, "4xHDR"))).map(|it| it * 1e3);
@@ -56,11 +70,16 @@ fn main() {
         times(&import::read(&std::fs::read(&topology).unwrap()).unwrap().fabric.unwrap());
     let mut command = Command::new(IBSCOPE);
     command.args(["fabric", "routes", "--compute", "-o", "-"]).arg(&topology);
-    let [whole, read, dump] = race(
+    let read_at = |window| {
+        quietly(sim.command(std::env::current_exe().unwrap()).env("READ_AT_WINDOW", window));
+    };
+    let [whole, judged, read, read_wide, dump] = race(
         1,
         [
             &mut || quietly(&mut command),
             &mut || quietly(sim.command(IBSCOPE).args(["fabric", "routes"])),
+            &mut || read_at("4"),
+            &mut || read_at("64"),
             &mut || quietly(sim.command("dump_fts").arg("-n")),
         ],
     );
@@ -72,7 +91,9 @@ fn main() {
     );
     println!("judging {:.2} times computing, a repair {:.3}", judge / compute, repair / compute);
     println!(
-        "dump_fts -n {dump:.1} s; `fabric routes`, which reads and judges, {:.2} times that",
-        read / dump
+        "dump_fts -n {dump:.1} s; reading {:.2} times that, at window 64 {:.2}; `fabric routes` {:.2}",
+        read / dump,
+        read_wide / dump,
+        judged / dump
     );
 }

@@ -11,6 +11,7 @@ mod balance;
 mod choose;
 mod column;
 mod compute;
+mod detour;
 mod judge;
 mod mend;
 mod multicast;
@@ -103,7 +104,8 @@ impl Routes {
             block(switch, lid / 64).map_or(column::NO_ROUTE, |ports| ports[usize::from(lid % 64)])
         };
         let unknown = |switch, number| block(switch, number).is_none();
-        writes::plan(&self.net, &self.rows, 0..=self.net.top, before, unknown)
+        let changes = writes::differences(&self.rows, self.net.top, before);
+        writes::plan(&self.net, &self.rows, changes, unknown)
     }
 
     /// The entries that differ from those in the switches' `forwarding`.

@@ -8,6 +8,7 @@ use model::fabric::Graph;
 
 use crate::balance::{balance, improve};
 use crate::column::{self, Column, NO_ROUTE, entry};
+use crate::detour::Detour;
 use crate::mend::{self, NeedsNewRanking};
 use crate::net::{NONE, Net};
 use crate::ranking::Ranking;
@@ -27,8 +28,16 @@ struct Change<'a> {
     links: Vec<u32>,
 }
 
-/// By LID: the port of each switch.
-type Columns = BTreeMap<u16, Vec<u8>>;
+/// By LID: the switches whose entry changes, with the new port.
+type Columns = BTreeMap<u16, Vec<(usize, u8)>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Touched {
+    No,
+    /// Only this switch's entry names a lost cable.
+    At(usize),
+    All,
+}
 
 pub fn repair(routes: &mut Routes, net: Net, graph: &Graph) -> Update {
     let change = Change::between(routes, &net);
@@ -44,7 +53,8 @@ pub fn repair(routes: &mut Routes, net: Net, graph: &Graph) -> Update {
         let mut loads = compute::spread(&net, &ranking, &mut rows);
         balance(&net, &ranking, &mut rows, &mut loads);
         let before = |switch, lid| change.old_entry(switch, lid);
-        update = writes::plan(&net, &rows, 0..length as u16, before, |_, _| false);
+        let changes = writes::differences(&rows, length as u16 - 1, before);
+        update = writes::plan(&net, &rows, changes, |_, _| false);
         *routes = Routes { net, rows, ranking, loads: Some(loads) };
     } else {
         let is_checked = routes.loads.is_some();
@@ -58,14 +68,13 @@ pub fn repair(routes: &mut Routes, net: Net, graph: &Graph) -> Update {
         let was = change.was;
         let mut rows =
             Vec::from_iter(was.iter().flatten().map(|s| mem::take(&mut routes.rows[*s])));
-        for (switch, row) in rows.iter_mut().enumerate() {
-            row.resize(length, NO_ROUTE);
-            for (lid, ports) in &mut columns {
-                mem::swap(&mut row[usize::from(*lid)], &mut ports[switch]);
+        rows.iter_mut().for_each(|row| row.resize(length, NO_ROUTE));
+        for (lid, ports) in &mut columns {
+            for (switch, port) in ports {
+                mem::swap(&mut rows[*switch][usize::from(*lid)], port);
             }
         }
-        let before = |switch: usize, lid| columns[&lid][switch];
-        update = writes::plan(&net, &rows, columns.keys().copied(), before, |_, _| false);
+        update = writes::plan(&net, &rows, columns.into_iter(), |_, _| false);
         *routes = Routes { net, rows, ranking, loads: Some(loads) };
     }
     routes.rows.iter_mut().for_each(|row| row.truncate(usize::from(routes.net.top) + 1));
@@ -126,20 +135,27 @@ impl<'a> Change<'a> {
         old == self.net.owner(lid).map(|new| (Some(new.switch as usize), new.port))
     }
 
-    /// By LID: whether its entries may have to change.
-    fn touched(&self, all: bool) -> Vec<bool> {
+    fn has_lost_only_cables(&self) -> bool {
+        self.net.hosts == self.old.net.hosts
+            && self.was.iter().enumerate().all(|(new, old)| *old == Some(new))
+    }
+
+    /// By LID: how much of it may have to change.
+    fn touched(&self, all: bool) -> Vec<Touched> {
         let (old, net) = (&self.old.net, self.net);
         // Entries that only management packets used are not known to be legal.
         let has_first_host = |switch: usize| {
             net.hosts[switch] > 0 && self.was[switch].is_none_or(|s| old.hosts[s] == 0)
         };
-        let all = all || net.all().any(has_first_host);
-        let lids = 0..=net.top.max(old.top);
-        let mut touched = Vec::from_iter(lids.map(|lid| all || !self.has_same_owner(lid)));
+        let (all, is_local) = (all || net.all().any(has_first_host), self.has_lost_only_cables());
+        let moved = |lid| if all || !self.has_same_owner(lid) { Touched::All } else { Touched::No };
+        let mut touched = Vec::from_iter((0..=net.top.max(old.top)).map(moved));
         for switch in old.all().filter(|switch| self.is[*switch].is_some()) {
             for link in old.links_of(switch).filter(|link| self.links[*link] == NONE) {
-                for (touched, port) in touched.iter_mut().zip(&self.old.rows[switch]) {
-                    *touched |= *port == old.links[link].port;
+                let entries = touched.iter_mut().zip(&self.old.rows[switch]);
+                for (touched, _) in entries.filter(|(_, port)| **port == old.links[link].port) {
+                    let is_first = is_local && *touched == Touched::No;
+                    *touched = if is_first { Touched::At(switch) } else { Touched::All };
                 }
             }
         }
@@ -148,12 +164,12 @@ impl<'a> Change<'a> {
 
     /// The old loads on the new links. For LIDs that are not touched, the routes of hosts that came
     /// or went are added or taken off.
-    fn carried_loads(&self, touched: &[bool]) -> Vec<i64> {
+    fn carried_loads(&self, touched: &[Touched]) -> Vec<i64> {
         let (old, rows) = (&self.old.net, &self.old.rows);
         let mut loads = self.old.loads.clone().unwrap_or_else(|| column::loads(old, rows));
         for switch in old.all() {
             let more = self.is[switch].map_or(0, |new| self.net.hosts[new]) - old.hosts[switch];
-            let lids = (0..=old.top).filter(|lid| !touched[usize::from(*lid)]);
+            let lids = (0..=old.top).filter(|lid| touched[usize::from(*lid)] == Touched::No);
             for lid in lids.take_while(|_| more != 0) {
                 let next = |at: usize| Some(old.link_at(at, entry(&rows[at], lid)));
                 let path = std::iter::successors(next(switch), |link| {
@@ -179,9 +195,17 @@ impl<'a> Change<'a> {
         let (mut before, mut column) = (Column::new(old), Column::new(net));
         let mut ways = Ways::new(net, ranking);
         let mut columns = Columns::new();
-        let lids = (0..touched.len() as u16).filter(|lid| touched[usize::from(*lid)]);
+        let lids =
+            (0..touched.len() as u16).filter(|lid| touched[usize::from(*lid)] != Touched::No);
         // By target, so that one search serves all of a switch's hosts.
         for lid in lids.sorted_by_key(|lid| net.owners.get(usize::from(*lid))) {
+            if let Touched::At(cut) = touched[usize::from(lid)] {
+                let detour = Detour { old, net, ranking, rows: &self.old.rows, lid };
+                if let Some(port) = detour.around(cut, &mut loads) {
+                    columns.insert(lid, vec![(cut, port)]);
+                    continue;
+                }
+            }
             before.read(old, &self.old.rows, lid);
             if let Some(target) = old.owner(lid).filter(|target| target.is_host()) {
                 before.trace(old, target);
@@ -204,9 +228,9 @@ impl<'a> Change<'a> {
                 }
                 Some(_) => add(&mut ways, &mut column, lid, &mut loads)?,
             }
-            if net.all().any(|switch| column.ports[switch] != old_port(switch)) {
-                columns.insert(lid, column.ports.clone());
-            }
+            let ports = column.ports.iter().copied().enumerate();
+            columns
+                .insert(lid, ports.filter(|(switch, port)| *port != old_port(*switch)).collect());
         }
         Ok((columns, loads))
     }

@@ -9,13 +9,27 @@ use crate::column::{Column, NO_ROUTE, entry};
 use crate::net::Net;
 use crate::{BlockWrite, Update};
 
-/// `lids`, in order, are those whose entries may differ from `before`. A block that is `unknown` on
-/// a switch is written even if nothing is known to differ.
+/// A LID, and the old port of each switch whose entry for it has changed.
+pub type Changes = (u16, Vec<(usize, u8)>);
+
+/// Compares every entry up to `top`.
+pub fn differences(
+    rows: &[Vec<u8>],
+    top: u16,
+    before: impl Fn(usize, u16) -> u8,
+) -> impl Iterator<Item = Changes> {
+    (0..=top).map(move |lid| {
+        let old = (0..rows.len()).map(|switch| (switch, before(switch, lid)));
+        (lid, old.filter(|(switch, port)| *port != entry(&rows[*switch], lid)).collect())
+    })
+}
+
+/// `lids` are in order. A block of theirs that is `unknown` on a switch is written even if nothing
+/// is known to differ.
 pub fn plan(
     net: &Net,
     rows: &[Vec<u8>],
-    lids: impl Iterator<Item = u16>,
-    before: impl Fn(usize, u16) -> u8,
+    lids: impl Iterator<Item = Changes>,
     unknown: impl Fn(usize, u16) -> bool,
 ) -> Update {
     let mut update = Update::default();
@@ -24,28 +38,25 @@ pub fn plan(
     let mut depths = vec![0; net.len()];
     // By switch: the round, the place in the block, and the old port.
     let mut changes = vec![Vec::new(); net.len()];
-    let mut old = Vec::new();
-    for (block, lids) in &lids.chunk_by(|lid| lid / 64) {
-        for lid in lids {
-            column.read(net, rows, lid);
-            old.clear();
-            old.extend(net.all().map(|switch| before(switch, lid)));
-            let differs = |switch: &usize| old[*switch] != column.ports[*switch];
-            let changed = Vec::from_iter(net.all().filter(differs));
-            depths.fill(1);
+    for (block, lids) in &lids.chunk_by(|(lid, _)| lid / 64) {
+        for (lid, changed) in lids {
             // Filling gaps cannot close a loop.
-            let replaces = changed.len() > 1 && changed.iter().any(|at| old[*at] != NO_ROUTE);
-            if let Some(target) = net.owner(lid).filter(|_| replaces) {
+            let replaces = changed.len() > 1 && changed.iter().any(|(_, old)| *old != NO_ROUTE);
+            let target = net.owner(lid).filter(|_| replaces);
+            if let Some(target) = target {
+                depths.fill(0);
+                changed.iter().for_each(|(switch, _)| depths[*switch] = 1);
+                column.read(net, rows, lid);
                 column.trace(net, target);
                 for switch in column.order.iter().map(|switch| *switch as usize) {
                     let next = net.links.get(column.links[switch] as usize);
-                    let after = next.map_or(0, |link| depths[link.to as usize]);
-                    depths[switch] = after + usize::from(old[switch] != column.ports[switch]);
+                    depths[switch] += next.map_or(0, |link| depths[link.to as usize]);
                 }
             }
             update.changed += changed.len();
-            for switch in changed {
-                changes[switch].push((depths[switch] - 1, usize::from(lid % 64), old[switch]));
+            for (switch, old) in changed {
+                let round = if target.is_some() { depths[switch] - 1 } else { 0 };
+                changes[switch].push((round, usize::from(lid % 64), old));
             }
         }
         for (switch, changes) in changes.iter_mut().enumerate() {
