@@ -9,7 +9,7 @@ use fabric::Depth;
 use import::fabric::ibdiag_conf::{self, IbdiagConf};
 use import::fabric::name_map::{self, NameMap};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use mad::{Client, MKey, Settings, Umad};
+use mad::{Client, MKey, Registration, Settings, Umad};
 use model::Fabric;
 
 use crate::output::tell;
@@ -99,10 +99,14 @@ impl Access {
     }
 
     pub fn open(&self) -> Result<Umad> {
+        self.open_for(Registration::REQUESTER)
+    }
+
+    pub fn open_for(&self, classes: &[Registration]) -> Result<Umad> {
         let conf = self.ibdiag_conf()?;
         let (adapter, port) =
             (self.adapter().or(conf.adapter.as_deref()), self.adapter_port.or(conf.port));
-        let opened = Umad::open(adapter, port);
+        let opened = Umad::open_for(adapter, port, classes);
         if (adapter, port) == (self.adapter(), self.adapter_port) {
             return Ok(opened?);
         }
@@ -180,7 +184,7 @@ pub fn site_name_map() -> NameMap {
 }
 
 /// A file of the site's configuration, which a container may have in another place.
-fn site_file(relative: &str) -> PathBuf {
+pub fn site_file(relative: &str) -> PathBuf {
     Path::new(&std::env::var_os("IBSCOPE_SYSCONFDIR").unwrap_or("/etc".into())).join(relative)
 }
 

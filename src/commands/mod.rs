@@ -14,6 +14,7 @@ mod path;
 mod pcie;
 mod port;
 mod serve;
+mod sm;
 mod snapshot;
 mod top;
 
@@ -36,6 +37,7 @@ pub enum Command {
     Fabric(fabric::Command),
     Port(port::Args),
     Serve(serve::Args),
+    Sm(sm::Args),
     Console(console::Args),
     Events(events::Args),
     Top(top::Args),
@@ -55,6 +57,7 @@ impl Command {
             Self::Compare(args) => args.run(),
             Self::Path(args) => args.run(),
             Self::Serve(args) => args.run(),
+            Self::Sm(args) => args.run(),
             Self::Console(args) => args.run(),
             Self::Events(args) => args.run(),
             Self::Top(args) => args.run(),

@@ -42,6 +42,10 @@ pub struct Live {
 
 impl Live {
     pub fn new(hosts: u16) -> Self {
+        Self::with_manager(hosts, true)
+    }
+
+    fn with_manager(hosts: u16, has_manager: bool) -> Self {
         let (mut subnet, per_leaf) = tree(hosts.into());
         let port = |name: &str, number: usize| subnet.port(&format!("{name}:{number}"));
         let (narrow, bad) = (port("leaf1", per_leaf + 2), port("leaf2", per_leaf + 1));
@@ -51,7 +55,9 @@ impl Live {
         subnet.retrain(narrow);
         // So that PortXmitWait does not stick within a minute.
         subnet[hot.node].counters.has_extended_errors = true;
-        subnet.start_manager();
+        if has_manager {
+            subnet.start_manager();
+        }
         let (started, stepped_at) = (Instant::now(), Duration::ZERO);
         let mut live = Self { subnet, started, in_flight: 0, stepped_at, bad, drops: 0, hot };
         live.move_traffic(0.0);
@@ -166,5 +172,39 @@ impl Transport for Live {
         let arrival = self.subnet.receive(deadline)?;
         self.in_flight -= usize::from(arrival.is_some());
         Ok(arrival)
+    }
+}
+
+/// The same subnet just after power-on, for `sm --demo`. A manager waits between its sweeps, so its
+/// clock must not run ahead of the wall's.
+pub struct Unmanaged(Live);
+
+impl Unmanaged {
+    pub fn new(hosts: u16) -> Self {
+        Self(Live::with_manager(hosts, false))
+    }
+}
+
+impl Transport for Unmanaged {
+    fn now(&self) -> Duration {
+        self.0.subnet.now()
+    }
+
+    fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {
+        self.0.subnet.send(to, mad, timeout)
+    }
+
+    fn receive(&mut self, deadline: Duration) -> io::Result<Option<Arrival>> {
+        let arrival = self.0.subnet.receive(deadline)?;
+        let elapsed = self.now() - UPTIME;
+        std::thread::sleep(elapsed.saturating_sub(self.0.started.elapsed()));
+        if elapsed > self.0.stepped_at + STEP {
+            self.0.step(elapsed);
+        }
+        Ok(arrival)
+    }
+
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        self.0.subnet.claim_as_manager()
     }
 }

@@ -11,10 +11,6 @@ use crate::{
     Address, Answer, Batch, Completion, Engine, Event, Failure, Query, Settings, Stats, Transport,
 };
 
-/// While replies keep coming, a request is given up only this long after its deadline: if this
-/// process was held up, the reply is probably among those that wait to be read.
-const GRACE: Duration = Duration::from_secs(1);
-
 /// Requests from others that come during a blocking call are dropped past this many.
 const MAX_SET_ASIDE: usize = 4096;
 
@@ -139,10 +135,7 @@ impl<T: Transport + ?Sized> Client<T> {
             let wake = self.engine.poll_at().map_or(deadline, |at| at.min(deadline));
             let arrival = self.transport.receive(wake)?;
             let (now, is_quiet) = (self.transport.now(), arrival.is_none());
-            if let Some(arrival) = arrival {
-                self.engine.handle_arrival(arrival, now);
-            }
-            self.engine.handle_timeout(if is_quiet { now } else { now.saturating_sub(GRACE) });
+            self.engine.handle(arrival, now);
             (self.watcher)(self.engine.stats());
             if is_quiet && now >= deadline {
                 // A timeout may have made a retry due.

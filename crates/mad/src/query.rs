@@ -8,9 +8,9 @@ use model::{Counter, Lid, PortNum};
 use crate::wire::{
     Attribute, Class, ClassPortInfo, CounterAttribute, ForwardingBlock, Header, Method,
     NodeDescription, NodeInfo, PortExtendedSpeedsCounters, PortInfo, PortInfoExtended, SmInfo,
-    SwitchInfo, VendorCableInfo, VendorPortInfo,
+    SmpHeader, SwitchInfo, VendorCableInfo, VendorPortInfo,
 };
-use crate::{Mad, Request, RetryPolicy, Target};
+use crate::{MKey, Mad, Request, RetryPolicy, Target};
 
 /// Its byte in a performance MAD.
 const PORT_SELECT: usize = 65;
@@ -40,13 +40,28 @@ impl<A: Attribute> Query<A> {
         Self::smp(target, modifier).carrying(Method::Set, value)
     }
 
+    /// A request of any class that carries no data.
+    pub fn plain(target: Target, header: Header) -> Self {
+        Self { request: Request::without_data(target, header), answer: PhantomData }
+    }
+
     pub fn with_retry(self, retry: RetryPolicy) -> Self {
         Self { request: self.request.with_retry(retry), answer: PhantomData }
     }
 
+    /// A Set for a port that has another M_Key than the engine's.
+    pub fn smp_set_with(key: MKey, target: impl Into<Target>, modifier: u32, value: &A) -> Self {
+        let get = Self::smp(target, modifier).request;
+        let mut mad = Mad::new(&Header { method: Method::Set, ..*get.header() }).carrying(value);
+        mad.set(&SmpHeader { m_key: key });
+        Self { request: Request::new(get.target, &mad), answer: PhantomData }
+    }
+
     fn get(class: Class, target: Target, modifier: u32) -> Self {
-        let header = Header { attribute: A::ID, modifier, ..Header::new(class, Method::Get) };
-        Self { request: Request::without_data(target, header), answer: PhantomData }
+        Self::plain(
+            target,
+            Header { attribute: A::ID, modifier, ..Header::new(class, Method::Get) },
+        )
     }
 
     fn carrying(self, method: Method, value: &A) -> Self {

@@ -110,7 +110,7 @@ impl Content {
         let mut mad = Mad::zeroed(self.length as usize);
         mad.set(&Header { transaction, ..self.header });
         mad.bytes_mut()[Header::SIZE..][..self.body.len()].copy_from_slice(&self.body);
-        if self.header.class.is_smp() {
+        if self.header.class.is_smp() && mad.get::<SmpHeader>().m_key == MKey::default() {
             mad.set(&SmpHeader { m_key });
         }
         if let (Target::DrPath(route), Class::Directed) = (target, self.header.class) {

@@ -19,6 +19,12 @@ pub trait Transport {
 
     /// The next arrival, or `None` once it is `deadline` and nothing has come.
     fn receive(&mut self, deadline: Duration) -> io::Result<Option<Arrival>>;
+
+    /// Sets the port's IsSM until this is dropped. Requests come from then on, so the port must
+    /// have been opened for [`Registration::SUBNET_MANAGER`].
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 impl<T: Transport + ?Sized> Transport for Box<T> {
@@ -32,6 +38,10 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn receive(&mut self, deadline: Duration) -> io::Result<Option<Arrival>> {
         (**self).receive(deadline)
+    }
+
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        (**self).claim_as_manager()
     }
 }
 
@@ -49,6 +59,10 @@ impl Registration {
     /// For asking nodes, and taking nothing but their replies.
     pub const REQUESTER: &[Self] =
         &[Self::smps(Class::LidRouted, &[]), Self::smps(Class::Directed, &[]), Self::PERFORMANCE];
+
+    /// For asking the SA too.
+    pub const SA_CLIENT: &[Self] =
+        &[Self::REQUESTER[0], Self::REQUESTER[1], Self::PERFORMANCE, Self::administration(&[])];
 
     pub const SUBNET_MANAGER: &[Self] = {
         use Method::*;

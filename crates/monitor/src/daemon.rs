@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tracing::{info, warn};
@@ -14,6 +14,10 @@ use crate::console::{Execute, Socket};
 use crate::request::Message;
 use crate::store::lock;
 use crate::{ConsoleRequest, Handle, Monitor, NotSaved, Source, SweepError};
+
+/// How often a subnet manager is asked for news, and the least time between sweeps for its changes.
+const MANAGER_POLL: Duration = Duration::from_millis(250);
+const BETWEEN_EARLY_SWEEPS: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
@@ -30,6 +34,8 @@ pub struct Daemon<S> {
     console: Option<Socket>,
     /// When the last sweep began.
     swept_at: Option<Instant>,
+    /// Of the subnet manager's picture, at that time.
+    swept_version: Option<u64>,
 }
 
 impl<S: Source> Daemon<S> {
@@ -38,8 +44,9 @@ impl<S: Source> Daemon<S> {
         let (sender, messages) = mpsc::channel();
         let published = Arc::new(Mutex::new((Arc::new(monitor.view()), monitor.status.clone())));
         let (store, traces) = (monitor.store().clone(), Arc::default());
-        let handle = Handle { published, store, messages: sender, stop, traces };
-        Self { monitor, handle, messages, console: None, swept_at: None }
+        let manager = monitor.source.manager().cloned();
+        let handle = Handle { published, store, messages: sender, stop, manager, traces };
+        Self { monitor, handle, messages, console: None, swept_at: None, swept_version: None }
     }
 
     pub fn handle(&self) -> Handle {
@@ -48,7 +55,7 @@ impl<S: Source> Daemon<S> {
 
     /// Takes console commands in the state folder, for as long as the daemon runs.
     pub fn open_console(&mut self, state: &Path, execute: Execute) -> io::Result<()> {
-        self.console = Some(Socket::open(state, self.handle(), execute)?);
+        self.console = Some(Socket::open(state, execute)?);
         Ok(())
     }
 
@@ -72,7 +79,8 @@ impl<S: Source> Daemon<S> {
 
     /// Waits for the next sweep or request. Each has its turn, however many of the other are due.
     fn step(&mut self) -> Result<(), SweepError> {
-        let message = match self.next_sweep() {
+        let poll = self.handle.manager.as_ref().map(|_| Instant::now() + MANAGER_POLL);
+        let message = match self.next_sweep().into_iter().chain(poll).min() {
             Some(due) => self.messages.recv_timeout(due.saturating_duration_since(Instant::now())),
             None => self.messages.recv().map_err(RecvTimeoutError::from),
         };
@@ -87,6 +95,7 @@ impl<S: Source> Daemon<S> {
                 Message::Wake => {}
             }
         }
+        self.monitor.record_manager_events();
         match self.next_sweep() {
             Some(due) if due <= Instant::now() && !self.is_stopping() => self.sweep(),
             _ => Ok(()),
@@ -94,7 +103,15 @@ impl<S: Source> Daemon<S> {
     }
 
     fn next_sweep(&self) -> Option<Instant> {
-        let sweep_time = self.monitor.settings().perfmgr.sweep_time;
+        let mut sweep_time = self.monitor.settings().perfmgr.sweep_time;
+        if let Some(manager) = &self.handle.manager {
+            // A subnet that is half up would give findings that are none.
+            if manager.is_busy() {
+                return None;
+            } else if manager.version() != self.swept_version {
+                sweep_time = sweep_time.min(BETWEEN_EARLY_SWEEPS);
+            }
+        }
         let due = self.swept_at.map_or_else(Instant::now, |last| last + sweep_time);
         self.monitor.status.enabled.then_some(due)
     }
@@ -136,6 +153,7 @@ impl<S: Source> Daemon<S> {
 
     fn sweep(&mut self) -> Result<(), SweepError> {
         let started = *self.swept_at.insert(Instant::now());
+        self.swept_version = self.handle.manager.as_ref().and_then(sm::Handle::version);
         lock(&self.handle.published).1.sweeping = true;
         let last_error = self.monitor.status.sweep_error.clone();
         match self.monitor.sweep(Timestamp::now()) {

@@ -25,6 +25,8 @@ pub struct Handle {
     pub(crate) store: Arc<Mutex<Store>>,
     pub(crate) messages: Sender<Message>,
     pub(crate) stop: Arc<AtomicBool>,
+    /// The subnet manager that runs in the same process.
+    pub manager: Option<sm::Handle>,
     pub(crate) traces: Arc<Mutex<RateLimiter>>,
 }
 

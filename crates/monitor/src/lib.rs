@@ -43,7 +43,7 @@ pub use settings::{Settings, SettingsFile, Shard};
 pub use signals::serve_with_signals;
 pub use source::{Source, SweepError};
 pub use status::{LastSweep, Status};
-pub use store::{About, Rebuild, Store, StoreError};
+pub use store::{About, Rebuild, Store, StoreError, lock_folder};
 pub use totals::{FabricTotals, NodeTotals, PortTotals};
 pub use view::View;
 pub use wire::{Stoppable, Wire};

@@ -70,6 +70,11 @@ pub trait Source {
         None
     }
 
+    /// The subnet manager that runs in the same process.
+    fn manager(&self) -> Option<&sm::Handle> {
+        None
+    }
+
     /// Whether it sees whole links, and not one host's ends of them.
     fn sees_subnet(&self) -> bool;
 }

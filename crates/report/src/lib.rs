@@ -19,5 +19,6 @@ pub mod port;
 pub mod portstatus;
 pub mod qp;
 pub mod routes;
+pub mod sm;
 
 mod gpu_tree;

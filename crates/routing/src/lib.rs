@@ -79,8 +79,17 @@ impl Routes {
     /// Takes the tables in the switches' `forwarding` as they are, whoever made them. An entry
     /// that was not read counts as no route. The first repair checks every entry.
     pub fn adopt(fabric: &Fabric, graph: &Graph) -> Self {
+        Self::adopt_from(fabric, graph, |node| fabric[node].forwarding.as_ref())
+    }
+
+    /// As [`Routes::adopt`], for tables that are kept elsewhere.
+    pub fn adopt_from<'a>(
+        fabric: &Fabric,
+        graph: &Graph,
+        present: impl Fn(NodeId) -> Option<&'a ForwardingTable>,
+    ) -> Self {
         let net = Net::of(fabric, graph, false);
-        let row = |node: &NodeId| column::dense(fabric[*node].forwarding.as_ref(), net.top);
+        let row = |node: &NodeId| column::dense(present(*node), net.top);
         let rows = net.nodes.iter().map(row).collect();
         Self { ranking: Ranking::of(&net, graph), net, rows, loads: None }
     }
@@ -100,9 +109,7 @@ impl Routes {
     ) -> Update {
         let tables = Vec::from_iter(self.net.nodes.iter().map(|node| present(*node)));
         let block = |switch: usize, number| tables[switch]?.block(number);
-        let before = |switch, lid: u16| {
-            block(switch, lid / 64).map_or(column::NO_ROUTE, |ports| ports[usize::from(lid % 64)])
-        };
+        let before = |switch, number| block(switch, number).copied();
         let unknown = |switch, number| block(switch, number).is_none();
         let changes = writes::differences(&self.rows, self.net.top, before);
         writes::plan(&self.net, &self.rows, changes, unknown)
@@ -125,6 +132,11 @@ impl Routes {
     /// The port for each LID from 0 to the top, 255 for none. `None` if the node is no switch.
     pub fn ports(&self, switch: NodeId) -> Option<&[u8]> {
         Some(&self.rows[self.net.switch_of(switch)?])
+    }
+
+    /// Whether they are as they were adopted, with no repair since.
+    pub fn are_adopted(&self) -> bool {
+        self.loads.is_none()
     }
 
     pub fn table(&self, switch: NodeId) -> Option<ForwardingTable> {

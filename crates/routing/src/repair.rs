@@ -52,7 +52,9 @@ pub fn repair(routes: &mut Routes, net: Net, graph: &Graph) -> Update {
         }
         let mut loads = compute::spread(&net, &ranking, &mut rows);
         balance(&net, &ranking, &mut rows, &mut loads);
-        let before = |switch, lid| change.old_entry(switch, lid);
+        let before = |switch, block: u16| {
+            Some(std::array::from_fn(|n| change.old_entry(switch, block * 64 + n as u16)))
+        };
         let changes = writes::differences(&rows, length as u16 - 1, before);
         update = writes::plan(&net, &rows, changes, |_, _| false);
         *routes = Routes { net, rows, ranking, loads: Some(loads) };

@@ -12,15 +12,24 @@ use crate::{BlockWrite, Update};
 /// A LID, and the old port of each switch whose entry for it has changed.
 pub type Changes = (u16, Vec<(usize, u8)>);
 
-/// Compares every entry up to `top`.
+/// Compares every entry up to `top` with the blocks from `before`, where `None` is no route.
 pub fn differences(
     rows: &[Vec<u8>],
     top: u16,
-    before: impl Fn(usize, u16) -> u8,
+    before: impl Fn(usize, u16) -> Option<[u8; 64]>,
 ) -> impl Iterator<Item = Changes> {
-    (0..=top).map(move |lid| {
-        let old = (0..rows.len()).map(|switch| (switch, before(switch, lid)));
-        (lid, old.filter(|(switch, port)| *port != entry(&rows[*switch], lid)).collect())
+    (0..=top / 64).flat_map(move |block| {
+        let mut changes = Vec::from_iter((block * 64..=top).take(64).map(|lid| (lid, Vec::new())));
+        for (switch, row) in rows.iter().enumerate() {
+            let new = &row[usize::from(block) * 64..][..changes.len()];
+            let old = before(switch, block).unwrap_or([NO_ROUTE; 64]);
+            if *new != old[..new.len()] {
+                let entries = changes.iter_mut().zip(old).zip(new);
+                let differing = entries.filter(|((_, old), new)| old != *new);
+                differing.for_each(|(((_, changed), old), _)| changed.push((switch, old)));
+            }
+        }
+        changes
     })
 }
 

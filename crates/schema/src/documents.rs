@@ -34,6 +34,7 @@ pub fn documents(each: &mut impl Visitor) {
     each.visit::<pcie::Report>("pcie");
     each.visit::<port_show::Report>("port-show");
     each.visit::<qp::Report>("qp");
+    each.visit::<sm::Report>("sm");
     each.visit::<api::Error>("api-error");
     each.visit::<api::Events>("api-events");
     each.visit::<finding::DaemonFindings>("api-findings");
@@ -42,6 +43,7 @@ pub fn documents(each: &mut impl Visitor) {
     each.visit::<api::Links>("api-links");
     each.visit::<api::NodeDetail>("api-node");
     each.visit::<api::Nodes>("api-nodes");
+    each.visit::<sm::Status>("api-sm");
     each.visit::<api::Status>("api-status");
 }
 

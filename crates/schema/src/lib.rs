@@ -27,6 +27,7 @@ pub mod portstatus;
 pub mod qp;
 pub mod roce;
 pub mod routes;
+pub mod sm;
 
 mod documents;
 

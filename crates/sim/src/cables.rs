@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use enumset::EnumSet;
 use model::fabric::{Masks, NodeId, PortId};
-use model::{Counter, LinkRate, PortNum, PortState};
+use model::{Counter, Lid, LinkRate, PortNum, PortState};
 
-use crate::Subnet;
 use crate::node::masks_up_to;
 use crate::subnet::Due;
+use crate::{Port, Subnet};
 
 /// How long a link stays down after an SMP has made it train again.
 const TRAINING: Duration = Duration::from_secs(3);
@@ -46,6 +46,19 @@ impl Subnet {
             self.retrain(port);
             self.clear(port, EnumSet::all());
         }
+    }
+
+    /// As [`Subnet::reboot`], and the node forgets all that a subnet manager has written.
+    pub fn power_cycle(&mut self, id: NodeId) {
+        let node = &mut self[id];
+        (node.forwarding, node.multicast, node.sl_to_vl, node.vl_arbitration) = Default::default();
+        (node.switch_info.forwarding_top, node.m_key) = (Lid(0), None);
+        for port in &mut node.ports {
+            let Port { lid, lmc, sm_lid, settings, p_keys, .. } = Port::default();
+            (port.lid, port.lmc, port.sm_lid) = (lid, lmc, sm_lid);
+            (port.settings, port.p_keys) = (settings, p_keys);
+        }
+        self.reboot(id);
     }
 
     pub(crate) fn start_training(&mut self, port: PortId) {

@@ -59,6 +59,10 @@ impl<T: Transport> Transport for Faulty<T> {
         self.inner.now()
     }
 
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        self.inner.claim_as_manager()
+    }
+
     fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {
         let now = self.now();
         self.burst = (now, if self.burst.0 == now { self.burst.1 + 1 } else { 1 });
@@ -109,6 +113,10 @@ impl<T> Recorded<T> {
 impl<T: Transport> Transport for Recorded<T> {
     fn now(&self) -> Duration {
         self.inner.now()
+    }
+
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        self.inner.claim_as_manager()
     }
 
     fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {

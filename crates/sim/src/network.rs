@@ -50,13 +50,6 @@ pub struct Attached {
     pub port: PortId,
 }
 
-impl Attached {
-    /// Sets the port's IsSM, as opening its issm file does.
-    pub fn claim_as_manager(&mut self) {
-        self.network.subnet().set_is_sm(self.port, true);
-    }
-}
-
 impl Transport for Attached {
     fn now(&self) -> Duration {
         self.network.now()
@@ -69,6 +62,11 @@ impl Transport for Attached {
 
     fn receive(&mut self, deadline: Duration) -> io::Result<Option<Arrival>> {
         Ok(self.network.subnet().receive_at(self.port, deadline))
+    }
+
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        self.network.subnet().set_is_sm(self.port, true);
+        Ok(())
     }
 }
 

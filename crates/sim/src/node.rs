@@ -42,6 +42,8 @@ pub struct Node {
     pub busy_until: Duration,
     /// The share of the MADs to it or through it that it drops. At 1 it is dead, though its links are up.
     pub loss: f64,
+    /// It refuses every Set of this attribute.
+    pub refuses: Option<u16>,
     pub switch_info: SwitchInfo,
     /// A switch's output port for each LID, of which those up to its `forwarding_top` count.
     pub forwarding: Vec<u8>,
@@ -82,6 +84,7 @@ impl Node {
             queue_length: None,
             busy_until: Duration::ZERO,
             loss: 0.0,
+            refuses: None,
             switch_info: SwitchInfo {
                 forwarding_capacity: 0xc000,
                 multicast_capacity: 1024,
@@ -132,6 +135,8 @@ pub struct Port {
     pub settings: PortInfo,
     pub p_keys: [PKeyBlock; Node::P_KEYS as usize / 32],
     pub state: PortState,
+    /// How many Sets have had ClientReregister.
+    pub reregistrations: u32,
     /// The state that the built-in subnet manager on this port reports, such as `SmInfo::MASTER`.
     pub manager: Option<u8>,
     /// Whether an attached program has claimed the port as a subnet manager.
@@ -168,10 +173,12 @@ impl Default for Port {
                 vl_arbitration_high_capacity: 8,
                 vl_arbitration_low_capacity: 8,
                 guid_capacity: 1,
+                capabilities: PortInfo::HAS_SL_MAPPING | PortInfo::HAS_CLIENT_REREGISTER,
                 ..PortInfo::default()
             },
             p_keys,
             is_sm: false,
+            reregistrations: 0,
             trap: None,
             state: PortState::Down,
             manager: None,

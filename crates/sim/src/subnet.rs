@@ -118,4 +118,10 @@ impl Transport for Subnet {
     fn receive(&mut self, deadline: Duration) -> io::Result<Option<Arrival>> {
         Ok(self.receive_at(self.origin, deadline))
     }
+
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        self.inbox(self.origin).classes = Registration::SUBNET_MANAGER.to_vec();
+        self.set_is_sm(self.origin, true);
+        Ok(())
+    }
 }

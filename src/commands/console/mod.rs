@@ -1,13 +1,14 @@
-//! `console`: OpenSM's `portstatus` and `perfmgr` commands, for a running `serve`.
+//! `console`: OpenSM's console commands, for a running `serve` or `sm`.
 
 mod perfmgr;
+mod sm;
 
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use checks::fabric::Review;
 use clap::Parser;
 use model::fabric::NodeKind;
@@ -18,7 +19,7 @@ use render::Page;
 
 pub const USUAL_STATE: &str = "/var/lib/ibscope";
 
-/// Give a running `serve` OpenSM's console commands, portstatus and perfmgr, or accept a loss
+/// Give a running `serve` or `sm` OpenSM's console commands, or accept a loss
 #[derive(clap::Args)]
 pub struct Args {
     /// The state folder of the daemon
@@ -80,22 +81,52 @@ enum Line {
         #[command(subcommand)]
         command: Option<perfmgr::Command>,
     },
+    /// Show the subnet manager's state, or give it a command
+    Sm {
+        #[command(subcommand)]
+        command: Option<sm::Command>,
+    },
+    #[command(flatten)]
+    OfSm(sm::Command),
 }
 
-/// Carries out one line, inside the daemon.
-pub fn execute(line: &str, daemon: &Handle, state: &Path, out: &mut dyn Write) -> Result<()> {
+/// The daemon's side: what runs in it.
+pub struct Console {
+    pub monitor: Option<Handle>,
+    pub manager: Option<::sm::Handle>,
+}
+
+impl Console {
+    pub fn executor(self) -> monitor::console::Execute {
+        Arc::new(move |line, state, out| execute(line, &self, state, out))
+    }
+
+    pub fn cannot_open(state: &Path) -> String {
+        format!("cannot open the console's socket in {}", state.display())
+    }
+}
+
+fn execute(line: &str, console: &Console, state: &Path, out: &mut dyn Write) -> Result<()> {
+    let daemon = || console.monitor.as_ref().context("this `sm` runs without --serve");
+    let manager = || console.manager.as_ref().context("this daemon is no subnet manager");
     if line.trim().is_empty() {
         return Ok(());
     }
     match Line::try_parse_from(line.split_whitespace()) {
-        Ok(Line::Portstatus { kind }) => port_status(kind, daemon, out),
+        Ok(Line::Portstatus { kind }) => port_status(kind, daemon()?, out),
         Ok(Line::Accept { node }) => {
             let (reply, accepted) = mpsc::channel();
-            daemon.request(ConsoleRequest::Accept(vec![perfmgr::phrase(&node)], reply))?;
+            daemon()?.request(ConsoleRequest::Accept(vec![perfmgr::phrase(&node)], reply))?;
             Ok(writeln!(out, "{}", accepted.recv()??)?)
         }
-        Ok(Line::Perfmgr { command: Some(command) }) => command.execute(daemon, state, out),
-        Ok(Line::Perfmgr { command: None }) => Ok(perfmgr::show_state(daemon, out)?),
+        Ok(Line::Perfmgr { command: Some(command) }) => command.execute(daemon()?, state, out),
+        Ok(Line::Perfmgr { command: None }) => Ok(perfmgr::show_state(daemon()?, out)?),
+        Ok(Line::Sm { command: Some(command) } | Line::OfSm(command)) => {
+            command.execute(manager()?, out)
+        }
+        Ok(Line::Sm { command: None }) => {
+            sm::Command::Status { json: false }.execute(manager()?, out)
+        }
         Err(help) if !help.use_stderr() => Ok(write!(out, "{help}")?),
         Err(error) => {
             let error = error.to_string();

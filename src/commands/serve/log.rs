@@ -8,12 +8,15 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
-pub fn start() {
+/// With `as_json`, each line is an object with `at`, `level` and `message`.
+pub fn start(as_json: bool) {
     let log = tracing_subscriber::fmt().log_internal_errors(false);
-    log.event_format(OneLine).with_writer(std::io::stderr).init();
+    log.event_format(OneLine { as_json }).with_writer(std::io::stderr).init();
 }
 
-struct OneLine;
+struct OneLine {
+    as_json: bool,
+}
 
 impl<S, N> FormatEvent<S, N> for OneLine
 where
@@ -29,6 +32,14 @@ where
         let mut message = String::new();
         context.format_fields(Writer::new(&mut message), event)?;
         let level = if *event.metadata().level() <= Level::WARN { "WARN" } else { "INFO" };
-        writeln!(out, "{:.0} {level} {}", jiff::Timestamp::now(), printable(&message))
+        let (at, message) = (format!("{:.0}", jiff::Timestamp::now()), printable(&message));
+        if self.as_json {
+            return writeln!(
+                out,
+                "{}",
+                serde_json::json!({"at": at, "level": level, "message": message})
+            );
+        }
+        writeln!(out, "{at} {level} {message}")
     }
 }

@@ -1,9 +1,9 @@
-//! `serve`: puts the daemon, its HTTP server, its console and its signals together.
+//! `serve`: chooses what the daemon watches.
 
-mod log;
-mod settings;
+pub mod log;
+pub mod settings;
+pub mod web;
 
-use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -12,25 +12,17 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result};
 use host::Root;
 use mad::Transport;
-use monitor::http::HostName;
-use monitor::{Daemon, Local, Mode, Monitor, Settings, Source, Stoppable, Store, Wire};
+use monitor::{Local, Mode, Settings, Source, Stoppable, Wire};
 use tracing::info;
 
-use super::console::{self, USUAL_STATE};
-use crate::output::print_bytes;
+use super::console::USUAL_STATE;
 use demo::live::{self, Live};
 
 /// Watch the subnet's counters: exact totals, findings, Prometheus metrics and a web page
 #[derive(clap::Args)]
 pub struct Args {
-    /// Serve HTTP here. With port 0, the system chooses one
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9315")]
-    listen: String,
-
-    /// Refuse HTTP requests whose Host header is not this name or address. May be repeated
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    allow_host: Vec<HostName>,
-
+    #[command(flatten)]
+    web: web::Web,
     /// Keep totals and history in this folder [default: /var/lib/ibscope; none with --demo or
     /// --local]
     #[arg(long, value_name = "DIR")]
@@ -58,7 +50,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        log::start();
+        log::start(false);
         let (settings, stop) = (self.settings()?, Arc::default());
         if self.local {
             let root = match &self.sysroot {
@@ -116,41 +108,10 @@ impl Args {
         settings: Settings,
         stop: Arc<AtomicBool>,
     ) -> Result<ExitCode> {
-        let state = self.state();
-        let in_state = || match &state {
-            Some(folder) => format!("cannot keep the state (--state) in {}", folder.display()),
-            None => "cannot keep the history in a temporary file".into(),
-        };
-        let store =
-            state.as_deref().map_or_else(Store::temporary, |it| Store::open(it, self.mode()));
-        let monitor = store.and_then(|store| Monitor::new(source(&settings), settings, store));
-        let mut monitor = monitor.with_context(in_state)?;
-        monitor.status.simulated = self.mode() == Mode::Demo;
-        let listener = TcpListener::bind(&self.listen).with_context(|| {
-            format!("cannot listen on {}; --listen takes another HOST:PORT", self.listen)
-        })?;
-        let address = listener.local_addr()?;
-        let simulated = monitor.status.simulated;
-
-        let mut daemon = Daemon::new(monitor, stop);
-        if let Some(state) = &state {
-            daemon.open_console(state, console::execute).with_context(|| {
-                format!("cannot open the console's socket in {}", state.display())
-            })?;
-        }
-        let routes =
-            monitor::http::router(daemon.handle()).merge(html::page::router(daemon.handle()));
-        let routes = monitor::http::only_for(&self.allow_host, routes);
-        monitor::serve_with_signals(daemon.handle(), listener, routes, move || self.settings())?;
-        announce(address, simulated)?;
-        daemon.run()?;
+        let (state, mode, web) = (self.state(), self.mode(), self.web.clone());
+        let parts = (source(&settings), settings);
+        web.start(parts, (state.as_deref(), mode), stop, move || self.settings())?.run()?;
         info!("stopped");
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// The one line on standard output, from which a script can take the address.
-fn announce(address: SocketAddr, simulated: bool) -> Result<()> {
-    let what = if simulated { "a simulated cluster " } else { "" };
-    print_bytes(format!("Serving {what}on http://{address}\n").as_bytes())
 }

@@ -38,13 +38,16 @@ pub struct Flags {
 
     /// Follow this file's perfmgr keys, max_wire_smps and link settings. Flags win; SIGHUP reloads
     #[arg(long, value_name = "FILE")]
-    opensm_conf: Option<PathBuf>,
+    pub opensm_conf: Option<PathBuf>,
 
     #[command(flatten)]
     expected: Expected,
 
     #[command(flatten)]
     pub access: Access,
+    /// Whether the subnet manager follows the other keys of opensm.conf.
+    #[arg(skip)]
+    pub has_manager: bool,
 }
 
 impl Flags {
@@ -59,7 +62,7 @@ impl Flags {
             settings.note_file(file, &content);
             settings.follow_conf(&conf);
             let others = opensm_conf::other_keys(&content);
-            if !others.is_empty() {
+            if !others.is_empty() && !self.has_manager {
                 info!(
                     "{}: these keys are not honoured: {}",
                     name_of(file),

@@ -18,6 +18,7 @@ mod port_status;
 pub(crate) mod rails;
 mod rates;
 mod rates_in_use;
+mod set_up;
 mod states;
 mod stuck;
 pub(crate) mod uneven;
@@ -38,6 +39,7 @@ pub use gaps::not_checked;
 pub use losses::{add_losses, cut_off, lost_share};
 pub use manager::{NO_SUBNET_MANAGER, silent_manager};
 pub use port_status::{PortStatus, issue_heading};
+pub use set_up::{judge_problems, keeps_nodes_down};
 pub use stuck::judge_stuck;
 pub use unreachable::timed_out;
 
@@ -62,7 +64,7 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
     about_links
         .into_iter()
         .chain(about_subnet)
-        .chain([path::RULES, stuck::RULES, writes::RULES])
+        .chain([path::RULES, stuck::RULES, writes::RULES, set_up::RULES])
         .flatten()
 }
 

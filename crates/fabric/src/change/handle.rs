@@ -3,13 +3,13 @@
 
 use std::io;
 
-use mad::wire::{Attribute, LinkBits, NodeInfo, PortInfo, VendorPortInfo};
+use mad::wire::{Attribute, NodeInfo, PortInfo, VendorPortInfo};
 use mad::{Client, DrPath, Failure, MKey, Query};
 use model::fabric::{Masks, Node, PortId};
 use model::{Fabric, LinkRate, LinkSpeed, PhysicalState, PortNum};
 
 use super::LinkError;
-use super::masks::{BASE, EXTENDED};
+use super::masks::with_masks;
 
 /// The engine never repeats a Set. Here one is repeated when reading shows that it was lost.
 const TRIES: usize = 4;
@@ -110,20 +110,7 @@ impl<'a> Handle<'a> {
             if had == masks {
                 break;
             }
-            let mut wanted = unchanged;
-            let differ = had.speeds ^ masks.speeds;
-            if had.widths != masks.widths {
-                wanted.width_enabled = LinkBits::WIDTH.bits(masks.widths);
-            }
-            if !differ.is_disjoint(BASE) {
-                wanted.speed_enabled = LinkBits::BASE.bits(masks.speeds);
-            }
-            if !differ.is_disjoint(EXTENDED) {
-                wanted.extended_enabled = match LinkBits::EXTENDED.bits(masks.speeds) {
-                    0 => PortInfo::NO_EXTENDED_SPEEDS,
-                    bits => bits,
-                };
-            }
+            let (wanted, differ) = (with_masks(unchanged, had, masks), had.speeds ^ masks.speeds);
             if wanted != unchanged {
                 let reply = set(client, wanted.set(self.route, self.port, &now.owner), &now)?;
                 rate = reply.and_then(|info| Reading { info, ..now }.rate());

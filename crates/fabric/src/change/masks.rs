@@ -1,6 +1,7 @@
 //! Arithmetic on enabled masks.
 
 use enumset::{EnumSet, EnumSetType, enum_set};
+use mad::wire::{LinkBits, PortInfo};
 use model::LinkRate;
 use model::LinkSpeed::{self, *};
 use model::fabric::{Force, LinkPolicy, Masks};
@@ -54,6 +55,24 @@ pub fn intended(
         widths: forced(policy.width_for(supported), enabled.widths, supported.widths),
         speeds,
     })
+}
+
+/// Fills in those masks of a Set that are to change. FDR10 is in another attribute.
+pub fn with_masks(mut set: PortInfo, had: Masks, wanted: Masks) -> PortInfo {
+    let differ = had.speeds ^ wanted.speeds;
+    if had.widths != wanted.widths {
+        set.width_enabled = LinkBits::WIDTH.bits(wanted.widths);
+    }
+    if !differ.is_disjoint(BASE) {
+        set.speed_enabled = LinkBits::BASE.bits(wanted.speeds);
+    }
+    if !differ.is_disjoint(EXTENDED) {
+        set.extended_enabled = match LinkBits::EXTENDED.bits(wanted.speeds) {
+            0 => PortInfo::NO_EXTENDED_SPEEDS,
+            bits => bits,
+        };
+    }
+    set
 }
 
 fn forced<T: EnumSetType>(

@@ -25,7 +25,7 @@ use model::{Fabric, LinkRate};
 
 pub use apply::apply;
 pub use journal::{Entry, Journal};
-pub use masks::intended;
+pub use masks::{best, common, intended, with_masks};
 pub use model::fabric::{Hazard, LinkAction as Action};
 pub use undo::undo;
 

@@ -8,7 +8,8 @@ use mad::{Answer, Batch, DrPath, Engine};
 use model::PortNum;
 use model::fabric::{Node, NodeId, NodeKind, PortId, Silence};
 
-use super::{DiscoverError, MAX_NODES, MAX_PORTS, Step, Walker};
+use super::{Detail, DiscoverError, MAX_NODES, MAX_PORTS, Step, Walker};
+use crate::Attributes;
 
 /// What a node said of itself when it was asked through a port.
 pub(super) struct Probe {
@@ -208,6 +209,9 @@ impl Walker {
             ..Node::default()
         });
         self.subnet.routes.push(route);
+        if self.detail == Detail::Attributes {
+            self.subnet.attributes.push(Attributes::new(*info));
+        }
         self.claimants.entry(info.guid).or_default().push(node);
         if fabric[node].is_switch() {
             for port in (0..=info.port_count).map(|number| PortId { node, port: PortNum(number) }) {

@@ -19,6 +19,7 @@ use model::fabric::{NodeId, PortId, Silence, SubnetManager, Unreachable, Walk};
 use rustc_hash::FxHashMap;
 
 use crate::Subnet;
+use crate::subnet::duplicate_guids;
 use identify::Candidate;
 
 /// A subnet has 49,151 LIDs, and so fewer nodes. Only nodes that make up answers reach these.
@@ -34,6 +35,8 @@ pub enum Detail {
     Ports,
     /// FDR10's masks too on the ports where they do not matter until a mask is written.
     Masks,
+    /// For a subnet manager: as `Ports`, with each reply kept whole, and no other manager asked.
+    Attributes,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -103,20 +106,21 @@ macro_rules! with_batch {
 
 impl Discovery {
     pub fn start(engine: &mut Engine, detail: Detail) -> Self {
-        let walker = Walker {
-            detail,
-            subnet: Subnet::default(),
-            claimants: FxHashMap::default(),
-            port_count: 0,
-            unread: Vec::new(),
-            candidates: Vec::new(),
-            may_be_fdr10: Vec::new(),
-            unreachable: Vec::new(),
-        };
+        let walker = Walker::new(detail, Subnet::default());
         Self {
             walker,
             step: Step::Origin(Batch::submit(engine, [((), NodeInfo::get(DrPath::HERE))])),
         }
+    }
+
+    /// Reads these ports of a subnet of [`Detail::Attributes`] again, and walks on from those that
+    /// have a link and no known peer. It only adds: ids stay as they are.
+    pub fn resume(engine: &mut Engine, mut subnet: Subnet, ports: Vec<PortId>) -> Self {
+        let mut unreachable = subnet.fabric.walk.take().unwrap_or_default().unreachable;
+        unreachable.retain(|silent| !ports.contains(&silent.port));
+        let known = Walker::new(Detail::Attributes, subnet);
+        let mut walker = Walker { unread: ports, unreachable, ..known };
+        Self { step: walker.next_round(engine), walker }
     }
 
     /// Takes a completion of one of its own queries, and hands any other back.
@@ -182,6 +186,8 @@ struct Walker {
     /// The nodes that have each GUID: one, on a healthy subnet.
     claimants: FxHashMap<Guid, Vec<NodeId>>,
     port_count: usize,
+    /// How many nodes an earlier walk found.
+    known_nodes: usize,
     /// Ports found in the last round.
     unread: Vec<PortId>,
     candidates: Vec<Candidate>,
@@ -190,6 +196,24 @@ struct Walker {
 }
 
 impl Walker {
+    fn new(detail: Detail, subnet: Subnet) -> Self {
+        let mut claimants = FxHashMap::<_, Vec<_>>::default();
+        for (id, guid) in subnet.fabric.iter().filter_map(|(id, node)| Some((id, node.guid?))) {
+            claimants.entry(guid).or_default().push(id);
+        }
+        Self {
+            detail,
+            claimants,
+            port_count: subnet.fabric.ports().count(),
+            known_nodes: subnet.fabric.nodes.len(),
+            subnet,
+            unread: Vec::new(),
+            candidates: Vec::new(),
+            may_be_fdr10: Vec::new(),
+            unreachable: Vec::new(),
+        }
+    }
+
     fn next_round(&mut self, engine: &mut Engine) -> Step {
         if self.unread.is_empty() {
             Step::Fdr10(self.ask_fdr10(engine))
@@ -217,7 +241,7 @@ impl Walker {
         let (mut unreachable, fabric) = (mem::take(&mut self.unreachable), &mut self.subnet.fabric);
         // A cable that gave nothing from one end may have been seen from the other.
         unreachable.retain(|u| u.silence == Silence::PortInfo || fabric[u.port].peer.is_none());
-        let duplicate_guids = nodes::duplicate_guids(fabric);
+        let duplicate_guids = duplicate_guids(fabric);
         fabric.walk = Some(Walk { unreachable, duplicate_guids, subnet_managers });
         mem::take(&mut self.subnet)
     }

@@ -5,9 +5,10 @@ use std::mem;
 use mad::wire::{PortInfo, VendorPortInfo};
 use mad::{Answer, Batch, Engine, Failure};
 use model::LinkSpeed;
-use model::fabric::{Masks, Node, NodeId, Port, PortId, Silence};
+use model::fabric::{Node, NodeId, Port, PortId, Silence};
 
 use super::{Detail, Walker};
+use crate::port_info::{add_fdr10, record};
 
 impl Walker {
     /// Asks about the ports found in the last round.
@@ -32,23 +33,22 @@ impl Walker {
                 continue;
             };
             let is_switch = fabric[id.node].is_switch();
-            let (has_address, has_cable) = (!is_switch || id.port.0 == 0, id.port.0 != 0);
             let leads_on = is_switch || fabric.origin == Some(id);
-            let port = fabric.port_mut(id);
-            record_state(port, &info);
-            if has_address {
-                record_address(port, &info);
+            if !is_switch || id.port.0 == 0 {
                 owner = Some((id.node, info));
             }
-            if has_cable {
+            if self.detail == Detail::Attributes {
+                self.subnet.record_port(id, info);
+            } else {
                 let owner = owner.as_ref().filter(|(node, _)| *node == id.node);
-                record_link(port, &info, owner.map(|(_, owner)| owner));
-                if leads_on && info.has_link() && port.peer.is_none() {
-                    exits.push(id);
-                }
-                if fdr10_matters(&fabric[id.node], &fabric[id], self.detail) {
-                    self.may_be_fdr10.push(id);
-                }
+                record(fabric.port_mut(id), &info, is_switch, owner.map(|(_, owner)| owner));
+            }
+            let fabric = &self.subnet.fabric;
+            if id.port.0 != 0 && leads_on && info.has_link() && fabric[id].peer.is_none() {
+                exits.push(id);
+            }
+            if id.port.0 != 0 && fdr10_matters(&fabric[id.node], &fabric[id], self.detail) {
+                self.may_be_fdr10.push(id);
             }
         }
         exits
@@ -63,6 +63,9 @@ impl Walker {
         for answer in answers {
             let port = self.subnet.fabric.port_mut(answer.about);
             match answer.result {
+                Ok(info) if self.detail == Detail::Attributes => {
+                    self.subnet.record_fdr10(answer.about, info);
+                }
                 Ok(info) => add_fdr10(port, &info),
                 Err(Failure::Refused(_)) => {}
                 Err(_) => {
@@ -87,50 +90,15 @@ impl Walker {
     }
 }
 
-fn record_state(port: &mut Port, info: &PortInfo) {
-    port.state = info.state();
-    port.physical_state = info.physical_state();
-    port.max_mtu = info.max_mtu();
-}
-
-fn record_address(port: &mut Port, info: &PortInfo) {
-    port.lid = Some(info.lid);
-    port.lmc = Some(info.lmc);
-    port.sm_lid = Some(info.sm_lid);
-    port.capability_mask = Some(info.capabilities);
-    port.capability_mask2 =
-        (info.capabilities & PortInfo::HAS_CAPABILITIES2 != 0).then_some(info.capabilities2);
-}
-
-/// Without its owner's capabilities, a port's speeds cannot be read.
-fn record_link(port: &mut Port, info: &PortInfo, owner: Option<&PortInfo>) {
-    port.enabled = owner.map(|owner| info.enabled(owner));
-    port.supported = owner.map(|owner| info.supported(owner));
-    if info.has_link() {
-        port.width = info.width();
-        port.speed = owner.and_then(|owner| info.speed(owner));
-        port.mtu = info.mtu();
-    }
-}
-
 /// FDR10 costs a query of its own. It hides behind QDR, and its masks bear on any slower link.
 fn fdr10_matters(node: &Node, port: &Port, detail: Detail) -> bool {
-    let slowest = if detail == Detail::Ports { LinkSpeed::Sdr } else { LinkSpeed::Qdr };
+    let slowest = if matches!(detail, Detail::Ports | Detail::Attributes) {
+        LinkSpeed::Sdr
+    } else {
+        LinkSpeed::Qdr
+    };
     let device = node.vendor_id.zip(node.device_id);
     let is_slow = port.speed.is_some_and(|speed| (slowest..=LinkSpeed::Qdr).contains(&speed));
     (is_slow || detail == Detail::Masks)
         && device.is_some_and(|(vendor, device)| VendorPortInfo::is_known_to(vendor, device))
-}
-
-fn add_fdr10(port: &mut Port, info: &VendorPortInfo) {
-    if info.fdr10_active && port.speed == Some(LinkSpeed::Qdr) {
-        port.speed = Some(LinkSpeed::Fdr10);
-    }
-    let add = |masks: &mut Option<Masks>, has_fdr10: bool| {
-        if let Some(masks) = masks.as_mut().filter(|_| has_fdr10) {
-            masks.speeds |= LinkSpeed::Fdr10;
-        }
-    };
-    add(&mut port.enabled, info.fdr10_enabled);
-    add(&mut port.supported, info.fdr10_supported);
 }

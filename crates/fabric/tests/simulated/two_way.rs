@@ -87,7 +87,7 @@ fn a_trap_comes_again_until_it_is_repressed() {
 fn a_request_that_comes_during_a_blocking_call_is_kept() {
     let network = Network::new(managed());
     let mut manager = manager_on(&network, "node01");
-    manager.transport.claim_as_manager();
+    manager.transport.claim_as_manager().unwrap();
     fabric::discover(&mut manager, Detail::Topology).unwrap();
     assert_eq!(next_request(&mut manager).unwrap().mad.attribute::<Notice>().trap, 144);
 }

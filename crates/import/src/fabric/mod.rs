@@ -1,9 +1,12 @@
 //! What infiniband-diags prints about a subnet, and the files that configure one.
 
+pub mod guid2lid;
 pub mod ibdiag_conf;
 pub mod ibnetdiscover_writer;
 pub mod name_map;
 pub mod opensm_conf;
+pub mod partitions_conf;
+pub mod sm_conf;
 pub mod tables;
 
 mod iblinkinfo;

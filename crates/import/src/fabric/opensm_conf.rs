@@ -91,9 +91,7 @@ pub fn read(bytes: &[u8]) -> Result<OpensmConf, BadLine> {
     let mut conf = OpensmConf::default();
     let (mut has_text, mut has_key) = (false, false);
     each_line(bytes, |line| {
-        let line = line.split('#').next().unwrap_or_default();
-        let (key, value) = line.split_once([' ', '\t']).unwrap_or((line, ""));
-        let value = value.trim().trim_matches(['"', '\'']);
+        let (key, value) = key_and_value(line);
         let is_known = conf.set(key, value).map_err(|error| format!("{key}: {error}"))?;
         let meant = key.split(['=', ':']).next().unwrap_or_default().to_ascii_lowercase();
         if !is_known && OpensmConf::default().set(&meant, "") != Ok(false) {
@@ -125,6 +123,12 @@ pub fn other_keys(bytes: &[u8]) -> BTreeSet<String> {
 /// Whether it has nothing but comments and empty lines.
 pub fn is_empty(bytes: &[u8]) -> bool {
     each_line(bytes, |_| Err(String::new())).is_ok()
+}
+
+pub(super) fn key_and_value(line: &str) -> (&str, &str) {
+    let line = line.split('#').next().unwrap_or_default();
+    let (key, value) = line.split_once([' ', '\t']).unwrap_or((line, ""));
+    (key, value.trim().trim_matches(['"', '\'']))
 }
 
 fn is_like_a_key(word: &str) -> bool {
@@ -179,7 +183,7 @@ impl OpensmConf {
 }
 
 /// Decimal, hexadecimal after `0x` or octal after `0`, as C's `strtoul` reads it.
-fn number<N: TryFrom<u64>, T>(
+pub(super) fn number<N: TryFrom<u64>, T>(
     value: &str,
     expected: &'static str,
     meaning: impl Fn(N) -> Option<T>,
@@ -193,7 +197,7 @@ fn number<N: TryFrom<u64>, T>(
     meant.ok_or_else(|| ParseError::new(value, expected))
 }
 
-fn boolean(value: &str) -> Result<bool, ParseError> {
+pub(super) fn boolean(value: &str) -> Result<bool, ParseError> {
     match value {
         "TRUE" => Ok(true),
         _ if value.eq_ignore_ascii_case("FALSE") => Ok(false),
@@ -201,7 +205,7 @@ fn boolean(value: &str) -> Result<bool, ParseError> {
     }
 }
 
-fn path(value: &str) -> Result<Option<PathBuf>, ParseError> {
+pub(super) fn path(value: &str) -> Result<Option<PathBuf>, ParseError> {
     match value {
         "" => Err(ParseError::new(value, "a file's name or (null)")),
         "(null)" => Ok(None),

@@ -15,6 +15,7 @@ pub use types::{Completion, Event, Failure, RequestId, Settings, Stats, Transmit
 use window::Window;
 
 use crate::request::Content;
+use crate::share::GUEST_BIT;
 use crate::wire::{Class, Header, Method, PERMISSIVE_LID, SmpHeader, Status};
 use crate::{Address, Arrival, Mad, Request, RetryPolicy, Target};
 
@@ -28,6 +29,10 @@ const MAX_ATTEMPTS: usize = RetryPolicy::REPEAT.attempts();
 
 /// When a node has lost this many in a row, all that waits for it fails without being sent.
 const LOSSES_OF_A_DEAD_NODE: usize = 3 * MAX_ATTEMPTS;
+
+/// While replies keep coming, a request is given up only this long after its deadline: if this
+/// process was held up, the reply is probably among those that wait to be read.
+const GRACE: Duration = Duration::from_secs(1);
 
 struct Job {
     id: RequestId,
@@ -125,7 +130,7 @@ impl Engine {
             Class::Directed => Address::subnet_agent(PERMISSIVE_LID),
             _ => to,
         };
-        if header.class.is_smp() && header.is(Method::TrapRepress) {
+        if header.class.is_smp() && (header.is(Method::TrapRepress) || header.is(Method::Trap)) {
             mad.set(&SmpHeader { m_key: self.settings.m_key });
         }
         self.replies.push_back(Transmit { to, mad, timeout: Duration::ZERO });
@@ -160,7 +165,7 @@ impl Engine {
         let timeout = self.settings.timeout * job.content.retry.wait(job.attempts.into());
         job.attempts += 1;
         self.stats.sent += 1;
-        self.last_transaction = self.last_transaction.wrapping_add(1);
+        self.last_transaction = (self.last_transaction + 1) & !GUEST_BIT;
 
         let mad = job.content.encode(target, self.last_transaction, self.settings.m_key);
         let to = match (*target, job.content.header.class) {
@@ -184,6 +189,13 @@ impl Engine {
     /// When [`Engine::handle_timeout`] next has work; `None` with nothing in flight.
     pub fn poll_at(&self) -> Option<Duration> {
         self.deadlines.first().map(|(deadline, _)| *deadline)
+    }
+
+    /// Takes what a wait on the transport gave.
+    pub fn handle(&mut self, arrival: Option<Arrival>, now: Duration) {
+        let Some(arrival) = arrival else { return self.handle_timeout(now) };
+        self.handle_arrival(arrival, now);
+        self.handle_timeout(now.saturating_sub(GRACE));
     }
 
     pub fn handle_timeout(&mut self, now: Duration) {

@@ -74,6 +74,10 @@ impl<T: Transport> Transport for Traced<T> {
         }
         Ok(arrival)
     }
+
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        self.inner.claim_as_manager()
+    }
 }
 
 impl<T> Drop for Traced<T> {

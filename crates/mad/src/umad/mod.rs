@@ -63,17 +63,6 @@ impl Umad {
         Ok(umad)
     }
 
-    /// Sets the port's IsSM until this is dropped. Requests come from then on, so the port must
-    /// have been opened for [`Registration::SUBNET_MANAGER`].
-    pub fn claim_as_manager(&mut self) -> Result<(), OpenError> {
-        let issm = self.library.open_issm(&self.port).map_err(|error| match error.kind() {
-            ErrorKind::WouldBlock => OpenError::ManagerRuns(self.port_name()),
-            _ => why_not_open(&self.port_name(), error),
-        })?;
-        self.issm = Some(issm);
-        Ok(())
-    }
-
     /// Such as `mlx5_0:1`.
     pub fn port_name(&self) -> String {
         self.port.name()
@@ -133,14 +122,31 @@ impl Transport for Umad {
         self.opened.elapsed()
     }
 
+    fn claim_as_manager(&mut self) -> io::Result<()> {
+        // Only one may have the file open.
+        self.issm = None;
+        let issm = self.library.open_issm(&self.port).map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock => OpenError::ManagerRuns(self.port_name()),
+            _ => why_not_open(&self.port_name(), error),
+        });
+        self.issm = Some(issm.map_err(io::Error::other)?);
+        Ok(())
+    }
+
     fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {
         let header = mad.header();
         let agent = self.agents.iter().find(|(class, _)| *class == header.class);
         let agent = (self.descriptor, agent.ok_or(ErrorKind::Unsupported)?.1);
         let timeout_ms = if timeout.is_zero() { 0 } else { milliseconds(timeout) };
         match self.library.send(agent, &self.envelope(to), mad, timeout_ms, &mut self.buffer) {
-            // The kernel refuses a reply while an earlier one to the same request is under way.
-            Err(error) if error.kind() == ErrorKind::InvalidInput && timeout.is_zero() => Ok(()),
+            // The kernel refuses a reply while an earlier one to the same request is under way,
+            // and one for which it has no memory. Whoever asked will ask again.
+            Err(error)
+                if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OutOfMemory)
+                    && timeout.is_zero() =>
+            {
+                Ok(())
+            }
             result => result,
         }
     }

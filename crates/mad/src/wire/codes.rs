@@ -103,6 +103,14 @@ impl Status {
     pub const UNSUPPORTED: Self = Self(3 << 2);
     pub const INVALID_VALUE: Self = Self(7 << 2);
 
+    // The SA's own.
+    pub const NO_RESOURCES: Self = Self(0x0100);
+    pub const INVALID_REQUEST: Self = Self(0x0200);
+    pub const NO_RECORDS: Self = Self(0x0300);
+    pub const TOO_MANY_RECORDS: Self = Self(0x0400);
+    pub const INVALID_GID: Self = Self(0x0500);
+    pub const TOO_FEW_COMPONENTS: Self = Self(0x0600);
+
     /// Whether the node lacks the class, the method or the attribute.
     pub fn is_unsupported(self) -> bool {
         matches!(self.0 >> 2 & 7, 1..=3)

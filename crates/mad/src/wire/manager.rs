@@ -20,6 +20,18 @@ impl SmInfo {
     pub const DISCOVERING: u8 = 1;
     pub const STANDBY: u8 = 2;
     pub const MASTER: u8 = 3;
+
+    // The modifiers of a Set.
+    pub const HAND_OVER: u32 = 1;
+    pub const ACKNOWLEDGE: u32 = 2;
+    pub const DISABLE: u32 = 3;
+    pub const STAND_BY: u32 = 4;
+    pub const DISCOVER: u32 = 5;
+
+    /// The higher priority wins, and then the lower GUID.
+    pub fn outranks(&self, other: &Self) -> bool {
+        (self.priority, other.guid) > (other.priority, self.guid)
+    }
 }
 
 layout! {

@@ -15,6 +15,7 @@ mod message;
 mod node;
 mod physical;
 mod port;
+mod records;
 mod speeds;
 mod switch;
 mod tables;
@@ -32,6 +33,10 @@ pub use message::{Mad, PERMISSIVE_LID};
 pub use node::{NodeDescription, NodeInfo};
 pub use physical::{PortExtendedSpeedsCounters, PortInfoExtended, VendorCableInfo};
 pub use port::{PortInfo, VendorPortInfo};
+pub use records::{
+    Gid, InformInfo, McMemberRecord, MultiPathRecord, PathRecord, SaClassPortInfo, Selected,
+    Selector, ServiceRecord,
+};
 pub use speeds::LinkBits;
 pub use switch::{ForwardingBlock, MulticastBlock, SwitchInfo};
 pub use tables::{GuidBlock, PKeyBlock, SlToVlTable, VlArbitrationBlock};
@@ -80,6 +85,12 @@ pub fn decode_all(bytes: &[u8]) {
     round_trip::<PKeyBlock>(&mad);
     round_trip::<SlToVlTable>(&mad);
     round_trip::<VlArbitrationBlock>(&mad);
+    round_trip::<PathRecord>(&mad);
+    round_trip::<MultiPathRecord>(&mad);
+    round_trip::<McMemberRecord>(&mad);
+    round_trip::<ServiceRecord>(&mad);
+    round_trip::<InformInfo>(&mad);
+    round_trip::<SaClassPortInfo>(&mad);
     round_trip::<PortCounters>(&mad);
     round_trip::<PortCountersExtended>(&mad);
 }

@@ -70,10 +70,13 @@ layout! {
 
 impl PortInfo {
     pub const IS_SM: u32 = 1 << 1;
+    pub const HAS_SL_MAPPING: u32 = 1 << 6;
     /// The port has no SMI, as a virtual function has none.
     pub const IS_SM_DISABLED: u32 = 1 << 10;
     pub const HAS_EXTENDED_SPEEDS: u32 = 1 << 14;
     pub const HAS_CAPABILITIES2: u32 = 1 << 15;
+    pub const HAS_CLIENT_REREGISTER: u32 = 1 << 25;
+    pub const HAS_MULTICAST_TOP: u32 = 1 << 30;
     /// In `capabilities2`.
     pub const HAS_EXTENDED_SPEEDS2: u16 = 1 << 11;
     pub const HAS_PORT_INFO_EXTENDED: u16 = 1 << 1;

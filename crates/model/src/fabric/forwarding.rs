@@ -59,6 +59,14 @@ impl ForwardingTable {
         }
     }
 
+    /// Makes a block unknown again.
+    pub fn forget(&mut self, block: u16) {
+        if let Ok(place) = self.numbers.binary_search(&block) {
+            self.numbers.remove(place);
+            self.blocks.remove(place);
+        }
+    }
+
     pub fn block(&self, number: u16) -> Option<&[u8; 64]> {
         let mut place = usize::from(number);
         if self.numbers.get(place) != Some(&number) {

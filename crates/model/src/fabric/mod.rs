@@ -16,6 +16,7 @@ mod path_trace;
 mod plan;
 mod policy;
 mod port;
+mod problem;
 mod rails;
 mod select;
 mod walk;
@@ -41,6 +42,7 @@ pub use plan::{
 };
 pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
+pub use problem::{Problem, ProblemKind};
 pub use rails::Traces;
 pub use select::{Matching, NameSet, SelectError, Selection, SetMatch, WORD_ENDS, split_port};
 pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};

@@ -6,5 +6,4 @@ mod dump;
 mod socket;
 
 pub use dump::dump;
-pub(crate) use socket::Socket;
-pub use socket::{Execute, ask};
+pub use socket::{Execute, Socket, ask};

@@ -8,12 +8,12 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::Handle;
 use crate::store::is_same_file;
 
 pub const NAME: &str = "console.sock";
@@ -25,13 +25,12 @@ fn short_path(folder: &File) -> String {
     format!("/proc/self/fd/{}/{NAME}", folder.as_raw_fd())
 }
 
-/// Carries out one command line, given the daemon and its state folder, and writes the answer.
-pub type Execute = fn(&str, &Handle, &Path, &mut dyn Write) -> Result<()>;
+/// Carries out one command line, given the state folder, and writes the answer.
+pub type Execute = Arc<dyn Fn(&str, &Path, &mut dyn Write) -> Result<()> + Send + Sync>;
 
 /// The daemon's end. The file goes when this is dropped.
 pub struct Socket {
     state: PathBuf,
-    daemon: Handle,
     execute: Execute,
     listener: UnixListener,
     file: Metadata,
@@ -39,15 +38,15 @@ pub struct Socket {
 
 impl Socket {
     /// The caller holds the folder's lock, so a socket that is already there is a dead daemon's.
-    pub fn open(state: &Path, daemon: Handle, execute: Execute) -> io::Result<Self> {
+    pub fn open(state: &Path, execute: Execute) -> io::Result<Self> {
         let state = state.canonicalize()?;
         let path = state.join(NAME);
         let _ = fs::remove_file(&path);
         let listener = UnixListener::bind(short_path(&File::open(&state)?))?;
         fs::set_permissions(&path, Permissions::from_mode(0o600))?;
-        let (accepting, handle, folder) = (listener.try_clone()?, daemon.clone(), state.clone());
-        thread::spawn(move || accept(&accepting, &handle, &folder, execute));
-        Ok(Self { state, daemon, execute, listener, file: fs::metadata(path)? })
+        let (accepting, each, folder) = (listener.try_clone()?, execute.clone(), state.clone());
+        thread::spawn(move || accept(&accepting, &folder, &each));
+        Ok(Self { state, execute, listener, file: fs::metadata(path)? })
     }
 
     fn is_in_place(&self) -> bool {
@@ -57,7 +56,7 @@ impl Socket {
     /// The caller holds the folder's lock.
     pub fn reopen_if_removed(&mut self) -> io::Result<()> {
         if !self.is_in_place() {
-            *self = Self::open(&self.state, self.daemon.clone(), self.execute)?;
+            *self = Self::open(&self.state, self.execute.clone())?;
         }
         Ok(())
     }
@@ -73,12 +72,12 @@ impl Drop for Socket {
 }
 
 /// Ends when the listener is shut down.
-fn accept(listener: &UnixListener, daemon: &Handle, state: &Path, execute: Execute) {
+fn accept(listener: &UnixListener, state: &Path, execute: &Execute) {
     for stream in listener.incoming() {
         match stream {
             Ok(stream) => {
-                let (daemon, state) = (daemon.clone(), state.to_owned());
-                thread::spawn(move || answer(&stream, &daemon, &state, execute));
+                let (execute, state) = (execute.clone(), state.to_owned());
+                thread::spawn(move || answer(&stream, &state, &execute));
             }
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => return,
             Err(_) => thread::sleep(Duration::from_millis(50)),
@@ -86,7 +85,7 @@ fn accept(listener: &UnixListener, daemon: &Handle, state: &Path, execute: Execu
     }
 }
 
-fn answer(stream: &UnixStream, daemon: &Handle, state: &Path, execute: Execute) -> io::Result<()> {
+fn answer(stream: &UnixStream, state: &Path, execute: &Execute) -> io::Result<()> {
     // The file's mode is set a moment after it is made.
     let asker = rustix::net::sockopt::socket_peercred(stream)?.uid;
     if !asker.is_root() && asker != rustix::process::geteuid() {
@@ -97,7 +96,7 @@ fn answer(stream: &UnixStream, daemon: &Handle, state: &Path, execute: Execute) 
     BufReader::new(stream.take(MAX_LINE_BYTES as u64 + 1)).read_line(&mut line)?;
     let mut out = BufWriter::new(stream);
     let result = match line.ends_with('\n') {
-        true => execute(&line, daemon, state, &mut out),
+        true => execute(&line, state, &mut out),
         false => Err(anyhow!("the command was cut short")),
     };
     write!(out, "\0{}", result.err().map(|error| format!("{error:#}")).unwrap_or_default())?;
@@ -112,7 +111,10 @@ pub fn ask(state: &Path, line: &str, print: impl Fn(&[u8]) -> Result<()>) -> Res
         io::ErrorKind::PermissionDenied => {
             anyhow!("only the user who runs the daemon in {} may use its console", state.display())
         }
-        _ => anyhow!("no `ibscope serve` is running with --state {} ({error})", state.display()),
+        _ => anyhow!(
+            "no `ibscope serve` is running, and no `ibscope sm`, with --state {} ({error})",
+            state.display()
+        ),
     })?;
     writeln!(stream, "{}", line.replace('\n', " ")).context("cannot reach the daemon")?;
 

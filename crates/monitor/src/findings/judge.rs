@@ -9,7 +9,7 @@ use checks::fabric::{
 };
 use checks::{Case, Expectations, Finding, Ignored, Judgement, Wording, fold_ignoring};
 use itertools::Itertools;
-use model::fabric::{Link, Names, NodeId, PortId, Silence, Unreachable};
+use model::fabric::{Link, Names, NodeId, PortId, Problem, Silence, Unreachable};
 use model::{Fabric, Host, PortCounters, PortKey, Rise};
 
 use super::Memory;
@@ -33,6 +33,8 @@ pub(crate) struct Sweep<'a> {
     pub topology: &'a Topology,
     pub totals: &'a FabricTotals,
     pub settings: &'a Settings,
+    /// Those of the subnet manager in this process.
+    pub problems: &'a [Problem],
 }
 
 impl Judge {
@@ -45,7 +47,7 @@ impl Judge {
         host: Option<Host>,
         memory: &mut Memory,
     ) -> (Judgement, Vec<Ignored>) {
-        let Sweep { topology, totals, settings } = sweep;
+        let Sweep { topology, totals, settings, problems } = sweep;
         if self.version != topology.version {
             // The old copy is dropped first, so that there are never two.
             *self = Self::default();
@@ -57,6 +59,7 @@ impl Judge {
             None => {
                 let mut found = self.judge_topology(sweep, silent);
                 found.findings.extend(memory.manager.follow(&topology.live));
+                found.findings.extend(checks::fabric::judge_problems(&topology.live, problems));
                 found.not_checked.splice(..0, not_checked(&self.fabric));
                 found
             }

@@ -77,6 +77,24 @@ impl<S: Source> Monitor<S> {
         self.unsaved.add_incidents(events::fold(events, &self.topology));
     }
 
+    /// The subnet manager has logged them already.
+    pub(crate) fn record_manager_events(&mut self) {
+        let incident = |event| {
+            let (at, kind, summary) = match event {
+                sm::Event::State(at, summary) => (at, EventKind::ManagerState, summary),
+                sm::Event::Sweep(sweep) => (sweep.at, EventKind::ManagerSweep, sweep.sentence()),
+            };
+            let cause = Event::new(at, kind, "the subnet manager".into(), summary);
+            events::Incident { cause, effects: Vec::new() }
+        };
+        let events = self.source.manager().map(sm::Handle::take_events).unwrap_or_default();
+        if !events.is_empty() {
+            self.unsaved.add_incidents(events.into_iter().map(incident).collect());
+            // The status tells of a failure.
+            let _ = self.save();
+        }
+    }
+
     /// The findings of the last good sweep stay, with this one above them.
     pub(super) fn note_cut_off(&mut self, error: &SweepError, now: Timestamp) {
         let case = cut_off(error.to_string());
@@ -87,7 +105,12 @@ impl<S: Source> Monitor<S> {
             return;
         }
         let topology = self.topology.clone();
-        let sweep = Sweep { topology: &topology, totals: &self.totals, settings: &self.settings };
+        let sweep = Sweep {
+            topology: &topology,
+            totals: &self.totals,
+            settings: &self.settings,
+            problems: &[],
+        };
         let (findings, more_ignored) = sweep.fold(&topology.fabric, &[case]);
         if more_ignored.is_empty() {
             let mut all = Judgement { findings, not_checked: Vec::new() };

@@ -145,11 +145,12 @@ impl<S: Source> Monitor<S> {
         if let Some(rates) = self.source.take_bit_errors() {
             self.memory.fec.follow(rates);
         }
+        let problems = &self.source.manager().map(sm::Handle::problems).unwrap_or_default();
         let Self { judge, memory, topology, totals, settings, store, unsaved, .. } = self;
         let ((judgement, ignored), (saved, save_seconds)) = thread::scope(|scope| {
             let save = || lock(store).save(totals, topology, unsaved);
             let saving = scope.spawn(move || timed(save));
-            let judged = judge.judge(Sweep { topology, totals, settings }, host, memory);
+            let judged = judge.judge(Sweep { topology, totals, settings, problems }, host, memory);
             (judged, saving.join().unwrap_or_else(|panic| resume_unwind(panic)))
         });
         let is_saved = self.note_save(saved).is_ok();

@@ -35,7 +35,8 @@ pub(crate) fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
     (a.dev(), a.ino()) == (b.dev(), b.ino())
 }
 
-fn lock(path: &Path) -> Result<File> {
+/// Keeps any other daemon out of a state folder, which it makes if that is missing.
+pub fn lock_folder(path: &Path) -> Result<File> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     let lock = File::open(path)?;
     match flock(&lock, FlockOperation::NonBlockingLockExclusive) {
@@ -54,7 +55,7 @@ fn unless_missing(result: io::Result<()>) -> io::Result<()> {
 impl Folder {
     /// Makes the folder if it is missing.
     pub fn lock(path: &Path) -> Result<Self> {
-        let lock = lock(path)?;
+        let lock = lock_folder(path)?;
         Ok(Self { path: path.canonicalize()?, lock, seen: [None, None] })
     }
 
@@ -66,7 +67,7 @@ impl Folder {
 
     pub fn lock_again(&mut self) -> Result<()> {
         if !self.is_locked() {
-            self.lock = lock(&self.path)?;
+            self.lock = lock_folder(&self.path)?;
         }
         Ok(())
     }

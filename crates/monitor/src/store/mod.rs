@@ -33,6 +33,7 @@ pub(crate) use error::FILE;
 pub use error::StoreError;
 pub use events::About;
 pub(crate) use folder::is_same_file;
+pub use folder::lock_folder;
 pub use open::Rebuild;
 
 pub struct Store {

@@ -35,6 +35,9 @@ const RETRY_SILENT_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Wire<T> {
     pub client: Client<T>,
+    /// While it is master, its picture of the subnet takes the place of a walk.
+    pub manager: Option<sm::Handle>,
+    manager_version: Option<u64>,
     reader: CounterReader,
     fec: fec::FecReader,
     tracer: Tracer,
@@ -77,6 +80,8 @@ impl<T: Transport + 'static> Wire<T> {
     pub fn new(transport: T, settings: &Settings) -> Self {
         Self {
             client: Client::new(transport, settings.mad),
+            manager: None,
+            manager_version: None,
             reader: CounterReader::default(),
             fec: fec::FecReader::default(),
             tracer: Tracer::default(),
@@ -98,9 +103,14 @@ impl<T: Transport + 'static> Wire<T> {
         cost: &mut Cost,
     ) -> Result<(), SweepError> {
         self.walked_at = None;
-        cost.discoveries += 1;
-        let mut subnet =
-            self.rediscovering(cost, |wire| fabric::discover(&mut wire.client, Detail::Ports))?;
+        self.manager_version = self.manager.as_ref().and_then(sm::Handle::version);
+        let mut subnet = match self.manager.as_ref().and_then(sm::Handle::subnet) {
+            Some(subnet) => subnet,
+            None => {
+                cost.discoveries += 1;
+                self.rediscovering(cost, |wire| fabric::discover(&mut wire.client, Detail::Ports))?
+            }
+        };
         // Every other node has not left; we have.
         if subnet.fabric.nodes.len() < 2 {
             return Err(SweepError::CutOff);
@@ -178,7 +188,8 @@ impl<T: Transport + 'static> Wire<T> {
     ) -> Result<(), SweepError> {
         self.sweeps += 1;
         let since_walk = self.walked_at.map_or(Duration::MAX, |at| self.clock() - at);
-        let is_due = since_walk >= WALK_AT_LEAST_EVERY;
+        let version = self.manager.as_ref().and_then(sm::Handle::version);
+        let is_due = since_walk >= WALK_AT_LEAST_EVERY || version != self.manager_version;
         if is_due {
             self.walk(totals, settings, cost)?;
         }
@@ -192,7 +203,7 @@ impl<T: Transport + 'static> Wire<T> {
         };
         let mut has_changed = unverified.iter().any(is_change);
         self.silent = unverified.into_keys().collect();
-        if !has_changed && !is_due {
+        if !has_changed && !is_due && version.is_none() {
             let fell = |t: &&Target| totals.errors.contains_key(&(t.key, Counter::LinkDowned));
             let bounced = Vec::from_iter(targets.iter().filter(fell).map(|target| target.id));
             has_changed = self.rediscovering(cost, |wire| {
@@ -281,6 +292,10 @@ impl<T: Transport + 'static> Source for Wire<T> {
 
     fn take_bit_errors(&mut self) -> Option<BTreeMap<FabricPort, model::cable::BitErrors>> {
         self.fec.rates.take()
+    }
+
+    fn manager(&self) -> Option<&sm::Handle> {
+        self.manager.as_ref()
     }
 
     fn sees_subnet(&self) -> bool {

@@ -145,6 +145,10 @@ pub enum EventKind {
     LidChanged,
     FindingStarted,
     FindingEnded,
+    /// ibscope's own subnet manager found or changed something.
+    ManagerSweep,
+    /// It became master, or stopped being it.
+    ManagerState,
 }
 
 impl EventKind {

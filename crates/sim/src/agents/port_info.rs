@@ -54,7 +54,8 @@ impl Subnet {
             lid: port.lid,
             lmc: port.lmc,
             sm_lid: port.sm_lid,
-            capabilities: only(port.manager.is_some() || port.is_sm, PortInfo::IS_SM)
+            capabilities: port.settings.capabilities
+                | only(port.manager.is_some() || port.is_sm, PortInfo::IS_SM)
                 | only(fastest >= Some(LinkSpeed::Fdr), PortInfo::HAS_EXTENDED_SPEEDS)
                 | only(capabilities2 != 0, PortInfo::HAS_CAPABILITIES2),
             capabilities2,
@@ -70,6 +71,7 @@ impl Subnet {
         }
         let enabled = enabled_masks(&self[id], &wanted).ok_or(Status::INVALID_VALUE)?;
         self.change_state(id, &wanted)?;
+        self[id].reregistrations += u32::from(wanted.client_reregister);
         self[id].enabled = enabled;
         self[id].settings = settings_after(&self[id].settings, &wanted);
         if id == self.addressed(id) {

@@ -20,6 +20,9 @@ impl Subnet {
         if lacks_key && (is_set || node.m_key_protection >= 2) {
             return None;
         }
+        if is_set && node.refuses == Some(header.attribute) {
+            return Some(request.response(Status::INVALID_VALUE));
+        }
         let hides_key = lacks_key && node.m_key_protection == 1;
         let port = self.port_meant(entry, header.modifier);
         Some(match header.attribute {

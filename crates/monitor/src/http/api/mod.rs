@@ -28,6 +28,7 @@ const MAX_ITEMS: usize = 1000;
 pub fn router() -> Router<Handle> {
     Router::new()
         .route("/status", get(status::answer))
+        .route("/sm", get(status::of_manager))
         .route("/findings", worked(findings::list))
         .route("/path", get(path::answer))
         .route("/nodes", worked(nodes::search))

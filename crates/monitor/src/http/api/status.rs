@@ -4,7 +4,7 @@ use axum::extract::State;
 use checks::Severity;
 use schema::api::{FabricSize, FindingCounts, LastSweep, Status};
 
-use super::Json;
+use super::{Answer, Json, Refusal};
 use crate::Handle;
 
 pub async fn answer(State(daemon): State<Handle>) -> Json {
@@ -53,4 +53,9 @@ pub async fn answer(State(daemon): State<Handle>) -> Json {
         save_error: status.save_error.clone(),
         cost: status.cost,
     })
+}
+
+pub async fn of_manager(State(daemon): State<Handle>) -> Answer {
+    let why = "this daemon is no subnet manager; `ibscope sm --apply --serve` is one";
+    Ok(Json::of(daemon.manager.ok_or_else(|| Refusal::not_found(why))?.status()))
 }

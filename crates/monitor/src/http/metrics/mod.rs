@@ -5,6 +5,7 @@
 //! and still gets every series once.
 
 mod daemon;
+mod manager;
 mod names;
 mod physical;
 mod ports;
@@ -32,6 +33,9 @@ const PIECE: usize = 64 << 10;
 pub async fn answer(State(daemon): State<Handle>, headers: HeaderMap) -> impl IntoResponse {
     let mut first = Lines::default();
     daemon::write(&mut first, &daemon.status(), &daemon.view());
+    if let Some(manager) = &daemon.manager {
+        manager::write(&mut first, &manager.status());
+    }
     physical::write(&mut first, &daemon.view());
     let scrape = Scrape { daemon, families: Family::all(), from: Guid(0), is_headed: false };
     let pieces = std::iter::once(first.0).chain(scrape).map(String::into_bytes);
