@@ -71,6 +71,23 @@ def mads():
             yield struct.pack(">4B12xH238x", 1, mad_class, 1, 0x81, attribute)
 
 
+def sa_requests():
+    for method in (0x01, 0x02, 0x12, 0x14, 0x15):
+        for attribute in (0x01, 0x03, 0x11, 0x12, 0x15, 0x20, 0x31, 0x35, 0x38, 0x3A, 0xF3):
+            yield struct.pack(">4B12xH238x", 1, 3, 2, method, attribute)
+    # The second host creates a group.
+    port_gid = 0xFE80 << 48, 0x0002C90300000020
+    yield struct.pack(">4B12xH30x5Q8xH6xB151x", 1, 3, 2, 2, 0x38, 0x130C7, 0xFF15 << 48, 1, *port_gid, 0xFFFF, 1)
+
+
+def sm_files():
+    yield b"Default=0x7fff, ipoib, mtu=5 : ALL=full;\nb=0x11, indx0 :\n mgid=ff12::1,sl=1\n 0x7=both, SELF;\n"
+    yield b"lmc 2\nqos TRUE\nqos_ca_vlarb_low 0:4,1:8\nqos_sl2vl 0,1,2\npart_enforce in\n"
+    yield b"0x0002c9030000000f 0x000e 0x000e\n\n"
+
+
+seed("sa", sa_requests())
+seed("sm_files", sm_files())
 seed("paste", [paste[:8192] for paste in pastes()] + list(labelled()))
 seed("hex_dump", config_spaces())
 seed("btf", btf())

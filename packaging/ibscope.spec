@@ -29,6 +29,7 @@ what it costs, and the fix.
 cp -a '%{staged}' '%{buildroot}/'
 
 # The daemon is never enabled here: a fabric needs one, not one on every host.
+# The subnet manager is not restarted either, since hosts would have to join their groups again.
 %post
 if [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
@@ -37,7 +38,7 @@ fi
 
 %preun
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
-    systemctl disable --now ibscope.service || :
+    systemctl disable --now ibscope.service ibscope-sm.service || :
 fi
 
 %postun
@@ -48,7 +49,7 @@ fi
 %files
 %defattr(-, root, root)
 /usr/bin/ibscope
-/usr/lib/systemd/system/ibscope.service
+/usr/lib/systemd/system/ibscope*.service
 /usr/share/ibscope
 /usr/share/bash-completion/completions/ibscope
 /usr/share/fish/vendor_completions.d/ibscope.fish

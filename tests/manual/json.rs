@@ -31,6 +31,8 @@ const SAMPLES: &[(&str, &str)] = &[
     ("pcie", "pcie --demo"),
     ("port-show", "port leaf2:5 --demo"),
     ("qp", "qp --demo --by irq"),
+    ("sm", "sm --demo"),
+    ("sm", "sm --demo --apply --once"),
     ("error", "check no-such-file"),
     ("events", "/events?fold=true"),
     ("api-error", "/node?node=nobody"),
@@ -41,6 +43,7 @@ const SAMPLES: &[(&str, &str)] = &[
     ("api-links", "/links"),
     ("api-node", "/node?node=leaf2"),
     ("api-nodes", "/nodes"),
+    ("api-sm", "/sm"),
     ("api-status", "/status"),
     ("path", "/path?from=node01&to=node05"),
 ];
@@ -54,7 +57,10 @@ fn ibscope(words: &str) -> Command {
     command
 }
 
-struct RoundTrip(Daemon);
+struct RoundTrip {
+    serve: Daemon,
+    manager: Daemon,
+}
 
 impl Visitor for RoundTrip {
     fn visit<T: Serialize + DeserializeOwned>(&mut self, name: &'static str) {
@@ -62,7 +68,8 @@ impl Visitor for RoundTrip {
         assert!(!samples.is_empty() || name == WITHOUT_DEMO, "{name} has no sample");
         for (_, sample) in samples {
             let printed = if sample.starts_with('/') {
-                self.0.get(&format!("/api/v1{sample}")).1
+                let daemon = if *sample == "/sm" { &self.manager } else { &self.serve };
+                daemon.get(&format!("/api/v1{sample}")).1
             } else {
                 Ran::of(ibscope(sample).arg("--json")).stdout
             };
@@ -79,7 +86,8 @@ fn what_the_demo_prints_is_read_into_the_types_without_loss() {
     let daemon = Daemon::start(&mut ibscope("serve --demo --sweep-time 1"));
     let has_history = || daemon.json("history?port=leaf2:5")["ends"][0]["points"][0].is_object();
     daemon.wait_for("a point of history", has_history);
-    schema::documents(&mut RoundTrip(daemon));
+    let manager = Daemon::start(&mut ibscope("sm --demo --apply --serve"));
+    schema::documents(&mut RoundTrip { serve: daemon, manager });
 }
 
 #[test]

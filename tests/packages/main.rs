@@ -103,6 +103,7 @@ fn the_three_packages_hold_the_same_working_program() {
         shell(&format!(
             "cd {kind}/usr; cmp bin/ibscope ../../ibscope
              grep -q '^ExecStart=.*ibscope serve' lib/systemd/system/ibscope.service
+             grep -q '^ExecStart=.*ibscope sm --apply' lib/systemd/system/ibscope-sm.service
              cd share; ls man/man1/ibscope{{,-check,-serve}}.1.gz doc/ibscope/{{README.md,docs/install.md}}
              ls ibscope/{{alerts.yml,grafana-dashboard.json}} bash-completion/completions/ibscope
              ls zsh/{zsh}/_ibscope fish/vendor_completions.d/ibscope.fish

@@ -82,10 +82,7 @@ fn a_second_daemon_is_refused_and_sigterm_leaves_a_state_to_carry_on_from() {
         command
     };
     let refusal = Ran::of(again().args(["--listen", "127.0.0.1:0"])).exits(2).stderr;
-    assert!(
-        refusal.replace('\n', " ").contains("another `ibscope serve` is using it"),
-        "{refusal}"
-    );
+    assert!(refusal.replace('\n', " ").contains("`ibscope sm` is using it"), "{refusal}");
     let taken = Ran::of(ibscope("serve --demo --listen").arg(&served.daemon.address)).exits(2);
     assert!(taken.stderr.contains("cannot listen on"));
 

@@ -27,7 +27,8 @@ pub struct Ibsim {
     manager: Option<Child>,
     /// Every client writes a `sys-<pid>` folder where it runs, so all run here.
     folder: TempDir,
-    preload: PathBuf,
+    /// As `LD_PRELOAD` takes it.
+    preload: String,
     commands_given: AtomicU32,
 }
 
@@ -37,7 +38,7 @@ impl Ibsim {
     pub fn start(topology: &str) -> Result<Self, Missing> {
         tool("opensm")?;
         tool("ibnetdiscover")?;
-        let preload = umad2sim()?;
+        let preload = umad2sim()?.display().to_string();
         let folder = tempfile::Builder::new().prefix("ibsim").tempdir().unwrap();
         fs::write(folder.path().join("topology"), topology).unwrap();
         fs::write(folder.path().join("opensm.conf"), OPENSM_CONF).unwrap();
@@ -89,19 +90,29 @@ impl Ibsim {
 
     /// A libibumad program, by name or path, that will run on the fabric.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        self.preloaded(self.preload.display(), program.as_ref())
+        self.preloaded(&self.preload, program.as_ref())
     }
 
     /// As [`Ibsim::command`]; the program also reports its MADs, which [`Mads::of`] reads.
     pub fn counted(&self, program: impl AsRef<OsStr>) -> Command {
-        let counter = self.folder().join("count-mads.so");
-        if !counter.exists() {
+        self.preloaded(&self.with_library("count-mads"), program.as_ref())
+    }
+
+    /// The preload, after a library that is built from `lab/NAME.c`.
+    pub fn with_library(&self, name: &str) -> String {
+        let library = self.folder().join(format!("{name}.so"));
+        if !library.exists() {
             let mut cc = Command::new("cc");
-            cc.args(["-O2", "-shared", "-fPIC", "-o"]).arg(&counter);
-            Ran::of(cc.arg(project("lab/count-mads.c"))).success();
+            cc.args(["-O2", "-shared", "-fPIC", "-o"]).arg(&library);
+            Ran::of(cc.arg(project(&format!("lab/{name}.c")))).success();
         }
-        let libraries = format!("{}:{}", counter.display(), self.preload.display());
-        self.preloaded(libraries, program.as_ref())
+        format!("{}:{}", library.display(), self.preload)
+    }
+
+    /// From now on programs get the SA's messages whole, as from a kernel.
+    pub fn with_whole_sa(mut self) -> Self {
+        self.preload = self.with_library("whole-sa");
+        self
     }
 
     /// As [`Ibsim::command`] with no time limit, so that signals reach the program itself.
@@ -123,7 +134,7 @@ impl Ibsim {
     }
 
     /// The time limit matters: a client without a simulator waits for ever.
-    fn preloaded(&self, libraries: impl std::fmt::Display, program: &OsStr) -> Command {
+    fn preloaded(&self, libraries: &str, program: &OsStr) -> Command {
         let program = program
             .to_str()
             .and_then(|name| tool(name).ok())

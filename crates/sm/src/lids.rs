@@ -19,6 +19,8 @@ pub struct Claim {
     pub is_in_use: bool,
 }
 
+type Preference<'a> = &'a dyn Fn(&Claim) -> Option<Lid>;
+
 pub struct Assignment {
     /// By claim. `None` where the LIDs have run out.
     pub lids: Vec<Option<Lid>>,
@@ -51,7 +53,7 @@ pub fn assign(known: &LidRanges, claims: &[Claim], strays: &[Lid], capacity: usi
     };
     let is_unreserved = |first, lmc| range(first, lmc).all(|lid| !reserved[lid]);
     let stored = |claim: &Claim| known.get(&claim.guid).map(|(first, _)| *first);
-    let preferences: [&dyn Fn(&Claim) -> Option<Lid>; 4] = [
+    let preferences: [Preference; 4] = [
         &|it| stored(it).filter(|lid| it.is_in_use && *lid == it.lid),
         &|it| it.is_in_use.then_some(it.lid),
         &stored,

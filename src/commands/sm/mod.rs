@@ -24,8 +24,17 @@ use super::serve::{log, web::Web};
 use crate::output::{FailOn, Output};
 
 const DEMO_HOSTS: u16 = 8;
-const ONLY_FOR_SERVE: [&str; 8] =
-    ["listen", "allow_host", "sweep_time", "ignore_cas", "clear", "shard", "baseline", "ignore"];
+const ONLY_FOR_SERVE: [&str; 9] = [
+    "listen",
+    "allow_host",
+    "sweep_time",
+    "ignore_cas",
+    "clear",
+    "shard",
+    "baseline",
+    "ignore",
+    "ignore_file",
+];
 
 /// Run the subnet, in place of OpenSM. It has met no real hardware. Without --apply, a dry run
 ///

@@ -1,5 +1,5 @@
-//! Changes links: their enabled masks, retraining, disabling and enabling. Only this module sends
-//! Sets.
+//! Changes links: their enabled masks, retraining, disabling and enabling. No other module of this
+//! crate sends Sets.
 //!
 //! A [`Plan`] is made from a discovered fabric, with no I/O. [`apply`] saves the [`Journal`] and
 //! then carries the plan out, and [`undo`] restores what the journal holds.

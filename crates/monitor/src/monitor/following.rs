@@ -89,7 +89,7 @@ impl<S: Source> Monitor<S> {
         };
         let events = self.source.manager().map(sm::Handle::take_events).unwrap_or_default();
         if !events.is_empty() {
-            self.unsaved.add_incidents(events.into_iter().map(incident).collect());
+            self.unsaved.add_incidents(events.into_iter().map(incident));
             // The status tells of a failure.
             let _ = self.save();
         }

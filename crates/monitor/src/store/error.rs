@@ -8,7 +8,9 @@ pub const FILE: &str = "state.db";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("another `ibscope serve` is using it. Stop that one, or give this one its own --state")]
+    #[error(
+        "another `ibscope serve` or `ibscope sm` is using it. Stop that one, or give this one its own --state"
+    )]
     InUse,
     #[error(
         "{FILE} has schema {0}, from a newer ibscope. It was left as it is. Upgrade, or give \

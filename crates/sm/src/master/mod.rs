@@ -149,7 +149,8 @@ impl Master {
         shared.totals.sweep_count += 1;
         shared.totals.table_blocks += (self.changes.table_blocks - blocks) as u64;
         let is_asked = work.first().is_some_and(|first| *first <= Trigger::Partitions);
-        if is_asked || !is_routine && !(found.is_empty() && self.changes.summary().is_empty()) {
+        let has_news = !found.is_empty() || !self.changes.summary().is_empty();
+        if is_asked || (has_news && !is_routine) {
             let seconds = (self.cx.wire.now() - started).as_secs_f64();
             let changes = self.changes;
             shared.events.push(Event::Sweep(Sweep {

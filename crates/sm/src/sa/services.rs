@@ -119,7 +119,9 @@ impl Services {
     fn retain(&mut self, stays: impl Fn(&Service) -> bool) {
         let gone =
             Vec::from_iter(self.all.iter().filter(|(_, it)| !stays(it)).map(|(key, _)| *key));
-        gone.into_iter().for_each(|key| drop(self.remove(key)));
+        for key in gone {
+            self.remove(key);
+        }
         self.counts.retain(|_, count| *count > 0);
         self.checked_until = self.all.values().map(|it| it.ends_at).min().unwrap_or(Duration::MAX);
     }
