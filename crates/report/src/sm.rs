@@ -47,7 +47,12 @@ impl SmReport {
         } else {
             page.styled(style::STRONG, &format!("A dry run on {size}: nothing was changed."));
         }
-        page.simulated(report.simulated);
+        if report.simulated {
+            page.styled(
+                style::FAINT,
+                "This is a simulated cluster that has just been switched on.",
+            );
+        }
         page.paragraph(UNTRIED);
         page.findings(&self.findings);
         if report.applied {
@@ -93,7 +98,7 @@ impl SmReport {
         let changes = &self.json.changes;
         let entries = format!(
             "{}, in {}",
-            count(changes.table_entries, "place"),
+            count(changes.table_entries, "route"),
             count(changes.table_blocks, "block")
         );
         let tables = match changes.tables {

@@ -79,7 +79,8 @@ impl Handle {
 
     /// With itself and the other managers, as a walk would have found them.
     pub fn subnet(&self) -> Option<Subnet> {
-        let (view, status) = (self.lock().view.clone()?, self.status());
+        let view = self.lock().view.clone()?;
+        let status = self.status();
         let mut subnet = view.subnet.clone();
         let others = status.managers.iter().map(|it| (Some(it.guid), it.state));
         let managers = [(status.guid, Some(status.state))].into_iter().chain(others);

@@ -9,7 +9,7 @@ use std::time::Duration;
 use import::fabric::partitions_conf::Rule;
 use jiff::Timestamp;
 use mad::wire::{Attribute, Class, Method, Notice, SmInfo, Status};
-use mad::{Arrival, Incoming, Transmit, Transport};
+use mad::{Arrival, DrPath, Incoming, Transmit, Transport};
 use model::Lid;
 use model::fabric::Problem;
 use schema::sm::State;
@@ -174,6 +174,7 @@ impl Manager {
                 Some(request.mad.response(Status::OK))
             }
             (class, Method::Get | Method::Set, SmInfo::ID) if class.is_smp() => {
+                self.notice_asker(&request);
                 sm_info::answer(&self.cx, &request).map(|(reply, restarts)| {
                     if restarts {
                         self.restart();
@@ -209,6 +210,18 @@ impl Manager {
             schedule.add_multicast(now);
         }
         Some(reply)
+    }
+
+    /// A manager that the master does not know of may have no way to send it a trap.
+    fn notice_asker(&self, request: &Incoming) {
+        let (now, shared) = (self.cx.wire.now(), &mut *self.cx.shared());
+        let Some((view, back)) = shared.view.as_ref().zip(sm_info::way_back(&request.mad)) else { return };
+        let trigger = match view.end_of(&back) {
+            Some(Ok(end)) if back != DrPath::HERE && shared.peers.iter().all(|peer| peer.guid != end.guid) => Trigger::Port(end.lid),
+            Some(Err(switch)) => Trigger::Links(switch.lid),
+            _ => return,
+        };
+        shared.schedule.add_trap(trigger, now);
     }
 
     fn follow_trap(&self, from: Lid, notice: Notice) {

@@ -24,6 +24,8 @@ pub enum Trigger {
     Partitions,
     /// Ask the other managers for their state.
     Managers,
+    /// Walk the whole subnet, since ports in use share a LID.
+    Conflict,
     /// Trap 128.
     Links(Lid),
     /// Trap 144.

@@ -17,8 +17,7 @@ pub fn answer(cx: &Context, Incoming { from, mad }: &Incoming) -> Option<(Mad, b
     if cx.shared().guid.is_none() || protection > 1 || (lacks_key && header.is(Method::Set)) {
         return None;
     }
-    let back = mad.return_route().filter(|_| header.class == Class::Directed);
-    let back = back.and_then(|it| DrPath::new(&Vec::from_iter(it.hops().iter().rev().copied())));
+    let back = way_back(mad);
     let mut info = cx.sm_info();
     let mut is_obeyed = false;
     if header.is(Method::Set) {
@@ -36,6 +35,12 @@ pub fn answer(cx: &Context, Incoming { from, mad }: &Incoming) -> Option<(Mad, b
         info.sm_key = SmKey::default();
     }
     Some((mad.response(Status::OK).carrying(&info), is_obeyed))
+}
+
+/// Of a request that came by a directed route.
+pub fn way_back(request: &Mad) -> Option<DrPath> {
+    let entered = request.return_route().filter(|_| request.header().class == Class::Directed)?;
+    DrPath::new(&Vec::from_iter(entered.hops().iter().rev().copied()))
 }
 
 fn state(cx: &Context) -> State {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fabric::Subnet;
+use mad::DrPath;
 use mad::wire::{Gid, PortInfo};
 use model::fabric::PortId;
 use model::{Fabric, Guid, Lid, PortNum};
@@ -100,6 +101,18 @@ impl View {
     /// The manager's own port.
     pub fn own(&self) -> Option<&EndPort> {
         self.owner(self.subnet.fabric.origin?)
+    }
+
+    /// Where a directed route ends, or else the switch at which it takes an unknown cable.
+    pub fn end_of(&self, route: &DrPath) -> Option<Result<&EndPort, &EndPort>> {
+        let mut at = self.subnet.fabric.origin?;
+        for exit in route.hops() {
+            match self.subnet.fabric[at.node].port(PortNum(*exit))?.peer {
+                Some(peer) => at = peer,
+                None => return self.owner(at).map(Err),
+            }
+        }
+        self.owner(at).map(Ok)
     }
 
     /// A port, and the one that holds its capabilities.

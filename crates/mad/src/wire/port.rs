@@ -80,6 +80,8 @@ impl PortInfo {
     /// In `capabilities2`.
     pub const HAS_EXTENDED_SPEEDS2: u16 = 1 << 11;
     pub const HAS_PORT_INFO_EXTENDED: u16 = 1 << 1;
+    pub const HAS_2X: u16 = 1 << 4;
+    pub const HAS_HDR: u16 = 1 << 5;
 
     /// In a Set's modifier: the sender knows of extended speeds, and means that field.
     pub const KNOWS_EXTENDED_SPEEDS: u32 = 1 << 31;

@@ -7,6 +7,7 @@ use model::{Lid, PortNum, PortState};
 
 use super::Master;
 use super::plan::{Harm, Plan};
+use crate::schedule::Trigger;
 use crate::view::View;
 
 impl Master {
@@ -28,6 +29,10 @@ impl Master {
         self.write_p_keys(&plan).await;
         self.write_link_settings(&plan).await;
         let writes = self.finish_routing(routing).await;
+        if self.cx.wire.may_write() && !self.may_move_lids(&plan) {
+            self.is_stale = true;
+            return self.cx.shared().schedule.add(Trigger::Retry, self.cx.wire.now());
+        }
         // Hosts come to the SA as soon as they learn of it.
         self.publish(&plan);
         self.write_settings(&plan).await;
@@ -42,7 +47,8 @@ impl Master {
         let idle = idle.collect();
         self.write_tables(&plan, &writes, &idle, true).await;
         let is_trunk = |id: PortId| plan.fabric.link(id).ends().all(|end| end.node.is_switch());
-        if self.activate(&plan, &is_trunk).await
+        let is_dry = !self.cx.wire.may_write();
+        if (is_dry || self.activate(&plan, &is_trunk).await)
             && self.write_tables(&plan, &writes, &idle, false).await
         {
             drop(writes);

@@ -12,13 +12,16 @@ use model::{Guid, Lid, PortKey, PortNum, PortState};
 use super::{Ended, Master};
 use crate::schedule::{Trigger, Work};
 
+/// In so many periodic sweeps, every port is read once.
+const AUDIT_SWEEPS: usize = 60;
+
 fn port0(node: NodeId) -> PortId {
     PortId { node, port: PortNum(0) }
 }
 
 impl Master {
     pub(super) async fn follow(&mut self, work: &Work) -> Result<(), Ended> {
-        if work.contains(&Trigger::Resweep) {
+        if work.contains(&Trigger::Resweep) || work.contains(&Trigger::Conflict) {
             self.walk().await?;
         }
         self.check_own_port().await?;
@@ -49,19 +52,34 @@ impl Master {
         if work.contains(&Trigger::Light) {
             let switches = self.subnet.fabric.nodes.iter().filter(|node| node.is_switch());
             polled.extend(switches.filter_map(|node| node.guid));
+            let audited = self.next_to_audit();
+            self.suspects.extend(audited);
+            let unnamed = self.subnet.fabric.ports().filter(|(id, port)| port.guid.is_some() && self.subnet.attributes(id.node).description.is_none());
+            renamed.extend(unnamed.map(|(id, _)| self.key(id)));
         }
         self.poll_switches(polled).await?;
         ports.extend(&renamed);
         self.look(ports.iter().filter_map(|key| self.port(*key)).collect()).await?;
         self.read_descriptions(&renamed).await;
 
-        let silent = self.subnet.fabric.walk.iter().flat_map(|walk| &walk.unreachable);
-        for port in Vec::from_iter(silent.map(|silent| silent.port)) {
+        for port in Vec::from_iter(self.silent_ports()) {
             if !self.troubles.is_resting(self.key(port)) {
                 self.fail(port, String::new());
             }
         }
         Ok(())
+    }
+
+    pub(super) fn silent_ports(&self) -> impl Iterator<Item = PortId> {
+        self.subnet.fabric.walk.iter().flat_map(|walk| &walk.unreachable).map(|silent| silent.port)
+    }
+
+    /// PortStateChange is lost if another program clears it, so now and then each switch is read
+    /// whole.
+    fn next_to_audit(&mut self) -> Vec<Guid> {
+        let switches = self.subnet.fabric.nodes.iter().filter(|node| node.is_switch());
+        self.audit_turn = (self.audit_turn + 1) % AUDIT_SWEEPS;
+        switches.skip(self.audit_turn).step_by(AUDIT_SWEEPS).filter_map(|node| node.guid).collect()
     }
 
     async fn walk(&mut self) -> Result<(), Ended> {
@@ -101,7 +119,7 @@ impl Master {
         Ok(())
     }
 
-    fn switches_on_the_way(&self, port: PortId) -> Vec<Guid> {
+    pub(super) fn switches_on_the_way(&self, port: PortId) -> Vec<Guid> {
         let fabric = &self.subnet.fabric;
         let (Some(route), Some(origin)) = (self.subnet.route_to(port), fabric.origin) else {
             return Vec::new();
@@ -239,6 +257,8 @@ impl Master {
                 }
             }
         }
+        // Only a walk takes a port off the list of the silent.
+        again.extend(self.silent_ports().filter(|id| ports.contains(id)));
         gone.extend(self.moved(&restarted).await);
         let ends =
             gone.iter().chain(&restarted).flat_map(|id| [Some(*id), self.subnet.fabric[*id].peer]);

@@ -2,6 +2,7 @@
 
 mod configure;
 mod follow;
+mod joining;
 mod memory;
 mod multicast;
 mod p_keys;
@@ -45,6 +46,8 @@ pub struct Master {
     routes: Option<Arc<Routes>>,
     /// Switches that may have changed since they were read.
     suspects: BTreeSet<Guid>,
+    audit_turn: usize,
+    doubts: joining::Doubts,
     /// Whether the subnet may differ from what it should be.
     is_stale: bool,
     /// Those that the last plan has, beside the troubles.
@@ -64,6 +67,8 @@ impl Master {
             troubles: Troubles::default(),
             routes: None,
             suspects: BTreeSet::new(),
+            audit_turn: 0,
+            doubts: joining::Doubts::default(),
             is_stale: true,
             problems: Vec::new(),
             changes: Changes::default(),
@@ -129,7 +134,8 @@ impl Master {
             self.check_rivals(work, true).await?;
         }
         self.is_stale |= work.contains(&Trigger::Partitions) || work.contains(&Trigger::Reroute);
-        if mem::take(&mut self.is_stale) {
+        let is_held = self.must_look_again();
+        if !is_held && mem::take(&mut self.is_stale) {
             self.configure(work.contains(&Trigger::Reroute)).await;
         }
         self.write_multicast().await;
@@ -145,7 +151,7 @@ impl Master {
         }
         problems.extend(rivals::problems(&shared.peers));
         shared.problems = problems.into();
-        shared.is_settled = self.troubles.is_settled() && self.suspects.is_empty();
+        shared.is_settled = self.troubles.is_settled() && self.suspects.is_empty() && !is_held;
         shared.totals.sweep_count += 1;
         shared.totals.table_blocks += (self.changes.table_blocks - blocks) as u64;
         let is_asked = work.first().is_some_and(|first| *first <= Trigger::Partitions);

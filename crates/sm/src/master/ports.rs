@@ -159,9 +159,9 @@ impl Master {
     /// Of end ports, and of switches' ports that are up. The others get theirs when they are armed.
     pub(super) async fn write_settings(&mut self, plan: &Plan) {
         let is_due = |id: &PortId| {
-            let waits =
-                !plan.ends.contains_key(id) && self.state(*id) == Some(PortState::Initialize);
-            !waits && self.is_writable(*id) && self.lacks_settings(plan, *id)
+            !self.waits_for_arming(plan, *id)
+                && self.is_writable(*id)
+                && self.lacks_settings(plan, *id)
         };
         let ports = Vec::from_iter(plan.ports().filter(is_due));
         for id in &ports {
@@ -216,6 +216,15 @@ impl Master {
         }
     }
 
+    /// Those of these ports that get their settings only when they are armed.
+    fn unwritten(&self, plan: &Plan, ports: &[PortId]) -> Vec<PortId> {
+        ports.iter().copied().filter(|id| self.waits_for_arming(plan, *id)).collect()
+    }
+
+    fn waits_for_arming(&self, plan: &Plan, id: PortId) -> bool {
+        !plan.ends.contains_key(&id) && self.state(id) == Some(PortState::Initialize)
+    }
+
     /// Arms the chosen ports, and then makes them Active. Gives whether all of them now are.
     pub(super) async fn activate(
         &mut self,
@@ -230,7 +239,8 @@ impl Master {
         let waiting =
             Vec::from_iter(plan.ports().filter(|id| is_waiting(self, *id) && is_chosen(*id)));
         if is_dry {
-            self.changes.ports_activated = waiting.len();
+            self.changes.ports_activated += waiting.len();
+            self.write_masks(plan, &self.unwritten(plan, &waiting)).await;
             return true;
         }
         let ends = |id: PortId| [id].into_iter().chain(plan.peer(id));
@@ -248,8 +258,7 @@ impl Master {
             };
             let ports = Vec::from_iter(waiting.iter().copied().filter(is_due));
             if to == PortState::Armed {
-                let unwritten = ports.iter().copied().filter(|id| !plan.ends.contains_key(id));
-                self.write_masks(plan, &Vec::from_iter(unwritten)).await;
+                self.write_masks(plan, &self.unwritten(plan, &ports)).await;
             }
             let set = |master: &Self, id| {
                 Some(PortInfo { state: to as u8, ..master.settings(plan, id)? })

@@ -5,18 +5,26 @@ use std::hash::{DefaultHasher, Hasher};
 use fabric::change::{best, common, intended, with_masks};
 use mad::MKey;
 use mad::wire::{Attribute, PortInfo};
-use model::fabric::{Masks, NodeKind, PortId};
+use model::fabric::{Force, Masks, NodeKind, PortId};
 use model::{LinkSpeed, PhysicalState, PortState};
 
 use super::Master;
 use super::plan::Plan;
 use crate::view::EndPort;
 
+/// In LinkWidthEnabled, as OpenSM writes it.
+const ALL_SUPPORTED_WIDTHS: u8 = 0xff;
+
 impl Master {
     /// The Set that gives a port its settings, and changes no state.
     pub(super) fn settings(&self, plan: &Plan, id: PortId) -> Option<PortInfo> {
         let set = self.apply(plan, id, self.subnet.port_info(id)?.unchanged());
-        Some(self.masks(plan, id).map_or(set, |[had, wanted]| with_masks(set, had, wanted)))
+        let Some([had, wanted]) = self.masks(plan, id) else { return Some(set) };
+        let mut set = with_masks(set, had, wanted);
+        if set.width_enabled != 0 && self.cx.config.links.width == Force::AllSupported {
+            set.width_enabled = ALL_SUPPORTED_WIDTHS;
+        }
+        Some(set)
     }
 
     /// The same for the same settings, whatever the port holds.

@@ -26,6 +26,7 @@ pub fn cause(work: &Work, view: Option<&View>) -> String {
         Trigger::Managers => "another manager".into(),
         Trigger::Links(lid) => format!("a link trap from {}", name(lid)),
         Trigger::Port(lid) => format!("a change of {}", name(lid)),
+        Trigger::Conflict => "ports that share a LID".into(),
         Trigger::Retry => "another try".into(),
         Trigger::Light => "the periodic check".into(),
         Trigger::Multicast => "multicast joins".into(),

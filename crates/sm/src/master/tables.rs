@@ -60,7 +60,8 @@ fn route(fabric: &Fabric, before: Option<Arc<Routes>>, held: Held, is_fresh: boo
     Routed { update: routes.update_from(|node| held[node.index()].as_ref()), routes, how, held }
 }
 
-/// Whether the manager reaches every switch by its LID, and hears its traps.
+/// Whether the manager and the hosts reach every switch by its LID, and hear from it. OpenSM's
+/// ftree leaves out routes between switches, so those do not count.
 fn is_manageable(fabric: &Fabric, graph: &Graph, routes: &Routes) -> bool {
     let Some(origin) = fabric.origin else { return false };
     let own = if graph.is_switch(origin.node) { port0(origin.node) } else { origin };
@@ -68,7 +69,10 @@ fn is_manageable(fabric: &Fabric, graph: &Graph, routes: &Routes) -> bool {
         let lid = fabric[to.node].lid(to.port);
         lid.and_then(|lid| follow((fabric, routes), [from, to], lid, |_| {})).is_some()
     };
-    graph.switches().iter().all(|node| arrives(own, port0(*node)) && arrives(port0(*node), own))
+    let hosts =
+        graph.switches().iter().filter_map(|node| Some(graph.host_edges(*node).first()?.far_end()));
+    let mut pairs = itertools::iproduct!(hosts.chain([own]), graph.switches());
+    pairs.all(|(host, switch)| arrives(host, port0(*switch)) && arrives(port0(*switch), host))
 }
 
 impl Master {

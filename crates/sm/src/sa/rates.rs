@@ -91,7 +91,7 @@ pub fn mtu_of(port: &PortInfo) -> u8 {
 
 /// Ports from before 2X and HDR do not know the codes for 28 and 50 Gb/s.
 pub fn known_to(rate: u8, port: &PortInfo) -> u8 {
-    const HAS_2X_OR_HDR: u16 = 0b11 << 4;
+    const HAS_2X_OR_HDR: u16 = PortInfo::HAS_2X | PortInfo::HAS_HDR;
     match rate {
         19 | 20 if port.capabilities2 & HAS_2X_OR_HDR == 0 => {
             if rate == 19 {

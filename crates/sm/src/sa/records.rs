@@ -101,6 +101,11 @@ pub fn query(request: &Request, attribute: u16, groups: &Groups) -> Result<Recor
         mask &= !(u64::from(some_bits >> 1) << PORT_CAPABILITIES
             | u64::from(some_bits & 1) << PORT_CAPABILITIES2);
     }
+    // An adapter's LID names its port.
+    let is_adapter = request.has(0) && by_lid.is_some_and(|end| end.id.port != PortNum(0));
+    if is_adapter && [SL_TO_VL, VL_ARBITRATION].contains(&attribute) {
+        mask &= if attribute == SL_TO_VL { !0b110 } else { !0b010 };
+    }
     let filter = Filter::new(widths.iter().copied(), mask, &asked);
     let mut table = Table { request, filter, records: Records::new(size) };
     for end in ends.unwrap_or_default().iter().filter(|end| request.can_see(end)) {
@@ -199,30 +204,31 @@ impl Table<'_> {
         Ok(())
     }
 
-    /// Only what the manager writes is known, which is nothing without `qos TRUE`.
+    /// As in OpenSM, a table that the manager does not write is given as zeros.
     fn qos(&mut self, end: &EndPort, attribute: u16) -> Result<(), Status> {
         let (keys, subnet) = (self.request.at.keys, &self.request.view.subnet);
-        let inputs = if end.id.port == PortNum(0) { self.ports(end).len() } else { 1 };
-        for id in self
-            .ports(end)
-            .into_iter()
-            .filter(|id| *id == end.id || subnet.fabric[*id].peer.is_some())
-        {
-            let Some((qos, info)) = qos_tables::of(keys, subnet, id).zip(subnet.port_info(id))
-            else {
-                continue;
-            };
+        let ports = self.ports(end);
+        for &id in &ports {
+            let is_written = id == end.id || subnet.fabric[id].peer.is_some();
+            let qos =
+                qos_tables::of(keys, subnet, id).zip(subnet.port_info(id)).filter(|_| is_written);
             if attribute == SL_TO_VL {
-                let (lanes, output) =
-                    (bytes(&qos_tables::lanes(&qos, info)), if inputs > 1 { id.port.0 } else { 0 });
-                (0..inputs).try_for_each(|input| {
-                    self.add(end, &[input as u8, output, 0, 0, 0, 0], &lanes)
-                })?;
-            } else {
-                let mut blocks = qos_tables::arbitration(&qos, info);
-                blocks.try_for_each(|(number, it)| {
-                    self.add(end, &[id.port.0, number, 0, 0, 0, 0], &bytes(&it))
-                })?;
+                let lanes =
+                    qos.map_or([0; 64], |(qos, info)| bytes(&qos_tables::lanes(&qos, info)));
+                let output = if end.id.port == PortNum(0) { id.port.0 } else { 0 };
+                for input in 0..ports.len() {
+                    self.add(end, &[input as u8, output, 0, 0, 0, 0], &lanes)?;
+                }
+                continue;
+            }
+            let mut blocks = [[0; 64]; 4];
+            for (number, block) in
+                qos.iter().flat_map(|(qos, info)| qos_tables::arbitration(qos, info))
+            {
+                blocks[usize::from(number) - 1] = bytes(&block);
+            }
+            for (number, block) in (1..).zip(blocks) {
+                self.add(end, &[id.port.0, number, 0, 0, 0, 0], &block)?;
             }
         }
         Ok(())

@@ -76,7 +76,7 @@ impl Services {
 
     fn change(&mut self, request: &Request) -> Result<ServiceRecord, Status> {
         let mut record: ServiceRecord = request.mad.attribute();
-        let owner = request.view.with_gid(record.gid);
+        let owner = request.view.with_guid(record.gid.guid());
         let may_use_key = request.port.is_in(record.p_key)
             && (record.gid.is_multicast()
                 || !request.has(GID)

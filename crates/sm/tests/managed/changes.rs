@@ -15,7 +15,7 @@ fn a_trap_leads_to_a_look_at_its_switch_and_no_packet_loops_during_the_repair() 
     let cold = world.sweeps("node01")[0].mads;
     world.unplug("leaf7:6");
     let untouched = |world: &World| {
-        let (subnet, lids) = (world.network.subnet(), world.lids());
+        let (lids, subnet) = (world.lids(), world.network.subnet());
         let pairs = iproduct!(lids.keys().step_by(5), lids.values());
         pairs.filter(|(from, lid)| route(&subnet, **from, **lid).is_some()).count()
     };

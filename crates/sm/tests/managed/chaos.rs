@@ -16,7 +16,9 @@ fn strike(world: &mut World, cables: &[[PortId; 2]], rng: &mut Rng) {
     let ([one, other], host) = (cables[rng.usize(..cables.len())], MANAGERS[rng.usize(..2)]);
     let network = world.network.clone();
     let of_node = cables.iter().filter(|ends| ends.iter().any(|end| end.node == other.node));
-    match rng.u8(..9) {
+    let kind = rng.u8(..9);
+    println!("{:.3?}: strike {kind} at {host}, {one:?} or {other:?}", network.now());
+    match kind {
         0 => network.subnet().unplug(one),
         1 => of_node.for_each(|[end, _]| network.subnet().unplug(*end)),
         2 => network.subnet().reboot(one.node),

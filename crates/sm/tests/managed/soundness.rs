@@ -45,7 +45,7 @@ pub fn watch_lids(subnet: &Subnet, before: &mut BTreeMap<PortId, Lid>, disk: &Li
         {
             assert!(
                 subnet[node].ports.iter().all(|port| port.lid != lid),
-                "LID {lid} is given twice"
+                "LID {lid} is given twice: {id:?} {node:?}"
             );
         }
     }
@@ -95,7 +95,8 @@ pub fn check(subnet: &Subnet, port: PortId, masters: &[PortId]) -> Result<(), St
         return Err(format!("two ports have LID {lid}"));
     }
     let mut waits = BTreeSet::new();
-    for (&from, &to) in iproduct!(&ends, &ends) {
+    // Tables that were taken over need no routes between two switches.
+    for (&from, &to) in iproduct!(&ends, &ends).filter(|(from, to)| from.port.0 + to.port.0 > 0) {
         for offset in 0..1 << subnet[to].lmc {
             let exits = route(subnet, from, Lid(subnet[to].lid.0 + offset));
             let exits =

@@ -116,7 +116,7 @@ fn a_bad_node_is_a_finding_and_the_rest_comes_up() {
         damage(&mut subnet);
         let mut world = World::new(subnet);
         let findings = world.run("node01", Config::new(Mode::Once)).unwrap().findings();
-        assert_eq!(Vec::from_iter(findings.iter().map(|it| &*it.id)), [id]);
+        assert_eq!(Vec::from_iter(findings.iter().map(|it| it.id)), [id]);
         world.unplug("node04");
         assert_eq!(world.fault(), None, "{id}");
     }

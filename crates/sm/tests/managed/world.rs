@@ -165,11 +165,16 @@ impl World {
                 return;
             }
         }
-        let events = self.running.iter_mut().map(|(host, it)| (host, it.manager.take_events()));
-        let events = Vec::from_iter(
-            events.map(|(host, it)| format!("{host}: {:#?}", &it[it.len().saturating_sub(4)..])),
-        );
-        panic!("it does not settle: {:?}\n{}", self.fault(), events.join("\n"));
+        let fault = self.fault();
+        for (host, Running { manager, .. }) in &mut self.running {
+            for event in manager.take_events() {
+                match event {
+                    Event::State(at, sentence) => println!("{at:.3} {host} {sentence}"),
+                    Event::Sweep(sweep) => println!("{:.3} {host} {}", sweep.at, sweep.sentence()),
+                }
+            }
+        }
+        panic!("it does not settle: {fault:?}");
     }
 
     pub fn fault(&self) -> Option<String> {
