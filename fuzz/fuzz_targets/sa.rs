@@ -19,8 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     run(&mut manager, &mut subnet);
     for bytes in bytes.chunks(Mad::SIZE) {
-        let mut mad = Mad::zeroed(Mad::SIZE);
-        mad.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
+        let mut mad = Mad::from_bytes(bytes);
         mad.set(&mad::wire::Header { class: Class::Administration, ..mad.header() });
         let from = Address::general_agent(subnet["node02"].lid);
         manager.handle(Some(Arrival::Request(Incoming { from, mad })), subnet.now());

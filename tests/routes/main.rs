@@ -12,9 +12,7 @@ const IBSCOPE: &str = env!("CARGO_BIN_EXE_ibscope");
 /// Routes it with OpenSM's engine, and saves `topo` and `fts`.
 fn routed(topology: &str, cuts: &str, engine: &str) -> Result<Ibsim, Missing> {
     let sim = Ibsim::start(topology)?;
-    for (switch, port) in cuts.split_whitespace().filter_map(|cut| cut.split_once(':')) {
-        sim.say(&format!("Unlink \"{switch}\"[{port}]"));
-    }
+    sim.cut(cuts);
     route(&sim, engine);
     Ok(sim)
 }

@@ -1,4 +1,4 @@
-//! An `ibscope serve` for one test, on a loopback port that the system chooses.
+//! A daemon for one test. `ibscope serve` gets a loopback port that the system chooses.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -31,12 +31,14 @@ impl Daemon {
     }
 
     pub fn spawn(serve: &mut Command) -> Self {
+        Self::background(serve.args(["--listen", "127.0.0.1:0"]))
+    }
+
+    /// Any program that runs until it is stopped.
+    pub fn background(command: &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
-        serve
-            .args(["--listen", "127.0.0.1:0"])
-            .stdout(Stdio::piped())
-            .stderr(log.reopen().unwrap());
-        Self { child: serve.spawn().unwrap(), log, address: String::new() }
+        command.stdout(Stdio::piped()).stderr(log.reopen().unwrap());
+        Self { child: command.spawn().unwrap(), log, address: String::new() }
     }
 
     pub fn listening(mut self) -> Self {

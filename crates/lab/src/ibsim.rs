@@ -88,6 +88,13 @@ impl Ibsim {
         self.wait_for("ibsim.log", &mark);
     }
 
+    /// Unlinks the cables in these ports, such as `L1:3 L2:4`.
+    pub fn cut(&self, ports: &str) {
+        for (switch, port) in ports.split_whitespace().filter_map(|cut| cut.split_once(':')) {
+            self.say(&format!("Unlink \"{switch}\"[{port}]"));
+        }
+    }
+
     /// A libibumad program, by name or path, that will run on the fabric.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         self.preloaded(&self.preload, program.as_ref())

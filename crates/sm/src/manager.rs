@@ -215,9 +215,16 @@ impl Manager {
     /// A manager that the master does not know of may have no way to send it a trap.
     fn notice_asker(&self, request: &Incoming) {
         let (now, shared) = (self.cx.wire.now(), &mut *self.cx.shared());
-        let Some((view, back)) = shared.view.as_ref().zip(sm_info::way_back(&request.mad)) else { return };
+        let Some((view, back)) = shared.view.as_ref().zip(sm_info::way_back(&request.mad)) else {
+            return;
+        };
         let trigger = match view.end_of(&back) {
-            Some(Ok(end)) if back != DrPath::HERE && shared.peers.iter().all(|peer| peer.guid != end.guid) => Trigger::Port(end.lid),
+            Some(Ok(end))
+                if back != DrPath::HERE
+                    && shared.peers.iter().all(|peer| peer.guid != end.guid) =>
+            {
+                Trigger::Port(end.lid)
+            }
             Some(Err(switch)) => Trigger::Links(switch.lid),
             _ => return,
         };

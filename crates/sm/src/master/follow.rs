@@ -32,6 +32,9 @@ impl Master {
         };
         let (mut ports, mut renamed) = (Vec::from_iter(self.troubles.due()), Vec::new());
         self.is_stale |= !ports.is_empty() || work.contains(&Trigger::Retry);
+        // The way to a silent switch may be broken, with no PortStateChange left to tell of it.
+        let silent = ports.iter().filter(|key| key.port.0 == 0).filter_map(|key| self.port(*key));
+        self.suspects.extend(silent.flat_map(|id| self.switches_on_the_way(id)).collect_vec());
         for trigger in work {
             match *trigger {
                 Trigger::Links(lid) => ports.extend(at(lid)),
@@ -54,7 +57,9 @@ impl Master {
             polled.extend(switches.filter_map(|node| node.guid));
             let audited = self.next_to_audit();
             self.suspects.extend(audited);
-            let unnamed = self.subnet.fabric.ports().filter(|(id, port)| port.guid.is_some() && self.subnet.attributes(id.node).description.is_none());
+            let unnamed = self.subnet.fabric.ports().filter(|(id, port)| {
+                port.guid.is_some() && self.subnet.attributes(id.node).description.is_none()
+            });
             renamed.extend(unnamed.map(|(id, _)| self.key(id)));
         }
         self.poll_switches(polled).await?;

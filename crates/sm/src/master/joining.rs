@@ -35,9 +35,12 @@ impl Master {
         let is_new = |guid| view.with_guid(guid).is_none();
         let peers = self.cx.shared().peers.clone();
         let unheard = peers.iter().filter(|peer| peer.info.is_none() && is_new(peer.guid));
-        let silent = self.silent_ports().chain(unheard.filter_map(|peer| self.port(peer.key))).collect_vec();
+        let silent =
+            self.silent_ports().chain(unheard.filter_map(|peer| self.port(peer.key))).collect_vec();
         let mut ports = self.subnet.fabric.ports();
-        if silent.is_empty() || !ports.any(|(id, port)| port.guid.is_some_and(is_new) && self.is_in_use(id)) {
+        if silent.is_empty()
+            || !ports.any(|(id, port)| port.guid.is_some_and(is_new) && self.is_in_use(id))
+        {
             return false;
         }
         drop(ports);
@@ -50,17 +53,26 @@ impl Master {
     }
 
     fn has_new_conflicts(&mut self) -> bool {
-        let ends = self.subnet.fabric.ports().filter(|(id, port)| port.guid.is_some() && self.is_in_use(*id));
-        let lids = ends.filter_map(|(id, port)| Some((port.lid.filter(|lid| lid.is_assigned())?, self.key(id))));
+        let ends = self
+            .subnet
+            .fabric
+            .ports()
+            .filter(|(id, port)| port.guid.is_some() && self.is_in_use(*id));
+        let lids = ends.filter_map(|(id, port)| {
+            Some((port.lid.filter(|lid| lid.is_assigned())?, self.key(id)))
+        });
         let lids = lids.sorted_unstable().collect_vec();
         let shared = lids.chunk_by(|one, other| one.0 == other.0).filter(|ports| ports.len() > 1);
-        let before = std::mem::replace(&mut self.doubts.conflicts, shared.flatten().copied().collect());
+        let before =
+            std::mem::replace(&mut self.doubts.conflicts, shared.flatten().copied().collect());
         self.doubts.conflicts.iter().any(|it| before.binary_search(it).is_err())
     }
 
     /// A failure may be a cut, behind which another manager has taken over and gives LIDs too.
     pub(super) fn may_move_lids(&self, plan: &Plan) -> bool {
-        let moves = |end: &crate::view::EndPort| self.is_in_use(end.id) && self.subnet.fabric[end.id].lid != Some(end.lid);
+        let moves = |end: &crate::view::EndPort| {
+            self.is_in_use(end.id) && self.subnet.fabric[end.id].lid != Some(end.lid)
+        };
         self.troubles.is_settled() || !plan.ends.values().any(moves)
     }
 }

@@ -167,12 +167,11 @@ pub fn leave(request: &Request, groups: &mut Groups) -> Result<Records, Status> 
     let member = *group.members.get(&port.guid).ok_or(Status::INVALID_REQUEST)?;
     let is_part = asked.join_state != 0 && asked.join_state & !member.join_state == 0;
     valid(is_part && may_change(request, port, &member, &group.record))?;
-    let join_state = Some(member.join_state & !asked.join_state)
-        .filter(|left| *left != 0)
-        .unwrap_or(member.join_state);
-    let record = McMemberRecord { port_gid: asked.port_gid, join_state, ..group.record };
+    let scope = group.record.scope;
     groups.leave(asked.mgid, port.guid, asked.join_state);
-    Ok(Records::one(&record, SIZE))
+    let left = groups.get(asked.mgid).and_then(|group| group.members.get(&port.guid));
+    let join_state = left.map_or(0, |member| member.join_state);
+    Ok(Records::one(&McMemberRecord { scope, join_state, ..asked }, SIZE))
 }
 
 /// Only the trusted learn who is a member.

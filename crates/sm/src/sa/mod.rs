@@ -144,7 +144,13 @@ fn reply(request: &Mad, result: Result<Records, Status>) -> Mad {
         reply.set(&Header { attribute: PathRecord::ID, ..reply.header() });
     }
     let records = result.unwrap_or_else(|_| Records::new(0));
-    let attribute_offset = if records.len() == 0 { 0 } else { (records.size / 8) as u16 };
+    // It matters only in a table. The two exceptions are OpenSM's.
+    let attribute_offset = match header.attribute {
+        _ if records.len() == 0 => 0,
+        SaClassPortInfo::ID => request.get::<SaHeader>().attribute_offset,
+        InformInfo::ID => 4,
+        _ => (records.size / 8) as u16,
+    };
     reply.set(&SaHeader { sm_key: SmKey::default(), attribute_offset, ..request.get() });
     let is_long = is_table && status == Status::OK;
     reply.set(&if is_long { RmppHeader::whole_message() } else { RmppHeader::default() });

@@ -185,8 +185,7 @@ pub fn query(request: &Request, groups: &Groups) -> Result<Records, Status> {
         iproduct!(targets, sources).flat_map(|(to, from)| wanted.between(request, from, to));
     for path in paths.take(if request.is(Method::Get) { 1 } else { usize::MAX }) {
         let sgid = request.given(SGID, asked.sgid).unwrap_or(path.sgid);
-        let service_id = request.given(0, asked.service_id).unwrap_or(0);
-        records.push(&PathRecord { sgid, service_id, ..path });
+        records.push(&PathRecord { sgid, ..path });
     }
     Ok(records)
 }
