@@ -60,7 +60,7 @@ impl Lab {
         println!("\n{} hosts", usize::from(radix).pow(3) / 4);
 
         fs::write(sim.folder().join("perfmgr.conf"), OPENSM_CONF).unwrap();
-        fs::write(sim.folder().join("tally"), [0; 40]).unwrap();
+        fs::write(sim.folder().join("tally"), [0; 48]).unwrap();
         let mut opensm = sim.counted("opensm");
         opensm.args(["-F", "perfmgr.conf", "-f", "perfmgr.log", "-d2", "--console", "local"]);
         opensm.env("COUNT_MADS_IN", "tally").stdin(Stdio::piped());
@@ -75,7 +75,7 @@ impl Lab {
     /// Its performance MADs, and the seconds from sending the first to sending the last.
     fn opensm_sweep(&self) -> (f64, f64) {
         let file = self.sim.folder().join("tally");
-        fs::File::options().write(true).open(&file).unwrap().write_all(&[0; 40]).unwrap();
+        fs::File::options().write(true).open(&file).unwrap().write_all(&[0; 48]).unwrap();
         writeln!(self.opensm.stdin.as_ref().unwrap(), "perfmgr sweep").unwrap();
         let read = || {
             let bytes = fs::read(&file).unwrap();

@@ -18,18 +18,7 @@ fn sorted_paths(sim: &Ibsim) -> Vec<String> {
 
 /// What `lab/programs/sa_client.c` gets for each request that Linux sends.
 fn hosts_requests(sim: &Ibsim, host: &str, steps: &str) -> String {
-    let program = sim.folder().join("sa_client");
-    if !program.exists() {
-        let mut cc = std::process::Command::new("cc");
-        Ran::of(
-            cc.arg("-o")
-                .arg(&program)
-                .arg(lab::project("lab/programs/sa_client.c"))
-                .arg("-libumad"),
-        )
-        .success();
-    }
-    on(sim, host, &format!("./sa_client {steps}")).success().stdout
+    Ran::of(sim.command(sim.program("sa_client")).arg(steps).env("SIM_HOST", host)).success().stdout
 }
 
 fn passes_osmtest(radix: u8) {

@@ -91,7 +91,7 @@ fn decoded(sim: &Ibsim) -> Result<Sets, Missing> {
 }
 
 #[test]
-fn every_field_in_which_our_sets_differ_from_opensms_is_in_the_manual() {
+fn our_sets_have_opensms_values_but_for_the_masks_that_stay() {
     let (theirs, ours) = (need!(tree(4)), need!(tree(4)));
     for sim in [&theirs, &ours] {
         fs::write(sim.folder().join("site.conf"), KEYS).unwrap();

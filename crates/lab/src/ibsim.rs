@@ -116,6 +116,19 @@ impl Ibsim {
         format!("{}:{}", library.display(), self.preload)
     }
 
+    /// Builds `lab/programs/NAME.c`, which uses libibumad.
+    pub fn program(&self, name: &str) -> PathBuf {
+        let program = self.folder().join(name);
+        if !program.exists() {
+            let source = project(&format!("lab/programs/{name}.c"));
+            Ran::of(
+                Command::new("cc").args(["-O2", "-o"]).args([&program, &source]).arg("-libumad"),
+            )
+            .success();
+        }
+        program
+    }
+
     /// From now on programs get the SA's messages whole, as from a kernel.
     pub fn with_whole_sa(mut self) -> Self {
         self.preload = self.with_library("whole-sa");
