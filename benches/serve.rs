@@ -80,7 +80,7 @@ impl Lab {
         let read = || {
             let bytes = fs::read(&file).unwrap();
             let numbers = bytes.chunks(8).map(|n| u64::from_ne_bytes(n.try_into().unwrap()) as f64);
-            let (_, mads, _, first, last) = numbers.collect_tuple().unwrap();
+            let (_, mads, _, first, last, _) = numbers.collect_tuple().unwrap();
             (mads, (last - first) / 1e9)
         };
         let mut before = read();

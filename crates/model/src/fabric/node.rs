@@ -91,6 +91,11 @@ impl Node {
     }
 
     fn place_of(&self, number: PortNum) -> Result<usize, usize> {
+        // A switch usually lists every port, so its number is its place.
+        let place = usize::from(number.0);
+        if self.ports.get(place).is_some_and(|port| port.number == number) {
+            return Ok(place);
+        }
         self.ports.binary_search_by_key(&number, |port| port.number)
     }
 }

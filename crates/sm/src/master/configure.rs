@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use model::fabric::PortId;
 use model::{Lid, PortNum, PortState};
+use rustc_hash::FxHashSet;
 
 use super::Master;
 use super::plan::{Harm, Plan};
@@ -26,9 +27,19 @@ impl Master {
             self.read_tables(&plan).await;
         }
         let routing = self.start_routing(&plan, reroutes);
-        self.write_p_keys(&plan).await;
-        self.write_link_settings(&plan).await;
-        let writes = self.finish_routing(routing).await;
+        let mut writes;
+        if new.is_empty() && self.is_all_up(&plan) {
+            // Traffic is being lost, and a repair needs no other setting.
+            writes = self.finish_routing(routing).await;
+            if self.write_tables(&plan, &writes, &FxHashSet::default(), false).await {
+                writes.rounds.clear();
+            }
+            self.write_p_keys(&plan).await;
+        } else {
+            self.write_p_keys(&plan).await;
+            self.write_link_settings(&plan).await;
+            writes = self.finish_routing(routing).await;
+        }
         if self.cx.wire.may_write() && !self.may_move_lids(&plan) {
             self.is_stale = true;
             return self.cx.shared().schedule.add(Trigger::Retry, self.cx.wire.now());
@@ -44,18 +55,29 @@ impl Master {
         let idle = plan
             .switches()
             .filter(|node| !self.is_in_use(PortId { node: *node, port: PortNum(0) }));
-        let idle = idle.collect();
+        let idle: FxHashSet<_> = idle.collect();
         self.write_tables(&plan, &writes, &idle, true).await;
+        for round in &mut writes.rounds {
+            round.retain(|write| !idle.contains(&write.switch));
+            round.shrink_to_fit();
+        }
         let is_trunk = |id: PortId| plan.fabric.link(id).ends().all(|end| end.node.is_switch());
         let is_dry = !self.cx.wire.may_write();
         if (is_dry || self.activate(&plan, &is_trunk).await)
             && self.write_tables(&plan, &writes, &idle, false).await
         {
-            drop(writes);
             self.activate(&plan, &|_| true).await;
         }
         self.publish(&plan);
         self.cx.shared().sa.groups.change_all();
+    }
+
+    /// Whether every port of the plan is Active and has its LID.
+    fn is_all_up(&self, plan: &Plan) -> bool {
+        let mut ports = self.subnet.fabric.ports().zip(plan.fabric.ports());
+        ports.all(|((_, port), (_, planned))| {
+            (planned.peer.is_none() || port.state == Some(PortState::Active)) && planned.lid.is_none_or(|lid| port.lid == Some(lid))
+        })
     }
 
     /// What a first sweep would do to ports that are in use. It reads, and writes nothing.

@@ -16,7 +16,7 @@ use crate::view::follow;
 use crate::wire::Job;
 
 /// Bounds the requests and answers that are held at one time.
-const BLOCKS_AT_ONCE: usize = 16_384;
+const BLOCKS_AT_ONCE: usize = 4096;
 const READ_TRIES: usize = 3;
 const FIRST_MULTICAST_LID: u16 = 0xc000;
 
@@ -36,6 +36,7 @@ fn port0(node: NodeId) -> PortId {
 
 fn route(fabric: &Fabric, before: Option<Arc<Routes>>, held: Held, is_fresh: bool) -> Routed {
     let graph = Graph::of(fabric);
+    let is_takeover = before.is_none();
     let (mut routes, mut how) = match before.filter(|routes| !routes.are_adopted()) {
         _ if is_fresh => (Routes::compute(fabric, &graph), Tables::Computed),
         Some(own) => (Arc::unwrap_or_clone(own), Tables::Repaired),
@@ -46,7 +47,10 @@ fn route(fabric: &Fabric, before: Option<Arc<Routes>>, held: Held, is_fresh: boo
     if how == Tables::Kept {
         let verdict = routes.judge(fabric, &graph, &Scope::default());
         if verdict.is_sound() && is_manageable(fabric, &graph, &routes) {
-            return Routed { routes, update: Update::default(), how, held };
+            // If they keep our own rules, a later repair need not look at all of them.
+            let mut own = is_takeover.then(|| routes.clone());
+            own.take_if(|own| own.repair(fabric, &graph).changed > 0);
+            return Routed { routes: own.unwrap_or(routes), update: Update::default(), how, held };
         }
         // A repair of so much would be badly balanced.
         (routes, how) = match verdict.unreachable * 4 > verdict.routes {
