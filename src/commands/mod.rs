@@ -10,6 +10,7 @@ mod events;
 mod explain;
 mod generate;
 mod interrupts;
+mod measure;
 mod path;
 mod pcie;
 mod port;
@@ -25,6 +26,7 @@ use anyhow::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Check(check::Args),
+    Measure(measure::Args),
     Pcie(pcie::Args),
     Bandwidth(bandwidth::Args),
     Snapshot(snapshot::Args),
@@ -51,6 +53,7 @@ impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Check(args) => args.run(),
+            Self::Measure(args) => args.run(),
             Self::Pcie(args) => args.run(),
             Self::Bandwidth(args) => args.run(),
             Self::Snapshot(args) => args.run(),

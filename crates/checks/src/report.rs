@@ -81,6 +81,7 @@ impl Report {
         }
         found.findings.extend(crate::fabric::timed_out(&snapshot.timeouts));
         found.add(crate::host::measured::judge(snapshot, &found.findings));
+        crate::host::measured::survey::add_to(&mut found, snapshot);
         found.add(crate::nccl::judge(snapshot, &found.findings));
         Self { routes, ..Self::folded(snapshot, adapters, found, &expected.ignores) }
     }

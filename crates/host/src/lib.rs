@@ -9,6 +9,7 @@ mod archive;
 mod cables;
 mod hardware;
 mod health;
+mod listing;
 mod roce;
 mod root;
 mod save;
@@ -18,7 +19,7 @@ use std::time::Duration;
 
 use model::Host;
 
-pub use hardware::{read_counters_again, read_devices, read_hardware};
+pub use hardware::{note_rises, read_counters_again, read_devices, read_hardware};
 pub use root::{Root, SysDir};
 pub use save::save_atomically;
 pub use since_last::keep_rise_since_last;

@@ -35,6 +35,10 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
             @for (place, finding) in found.iter().enumerate() {
                 (findings::finding(place, finding, None, html! {}))
             }
+            @for run in &snapshot.surveys {
+                p { (render::survey::summary(run)) }
+                @for it in render::survey::sheets(run, snapshot) { (sheet(&it)) }
+            }
             (adapters::sections(&AdapterPath::all(snapshot, None, |_| true)))
             @for it in render::surroundings::sheets(report) { (sheet(&it)) }
             @if let Some(fabric) = &snapshot.fabric {

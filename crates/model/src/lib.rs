@@ -76,6 +76,7 @@ pub mod nodeset;
 pub mod pci;
 pub mod qp;
 pub mod roce;
+pub mod survey;
 pub mod text;
 pub mod time;
 

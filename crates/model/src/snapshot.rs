@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::nccl::Job;
+use crate::survey::Survey;
 use crate::text::listed;
 use crate::{Fabric, Host, Text};
 
@@ -40,6 +41,9 @@ pub struct Snapshot {
     /// Where another tool's queries to the fabric timed out, such as `directed route 0,1,7`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub timeouts: Vec<Text>,
+    /// Runs of `measure` among these hosts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub surveys: Vec<Survey>,
 }
 
 impl Snapshot {
@@ -113,6 +117,7 @@ impl SnapshotBuilder {
             unread,
             gaps,
             timeouts,
+            surveys,
         } = other;
         if let [host] = &hosts[..]
             && let Some(place) = self.place_of(host)
@@ -129,6 +134,7 @@ impl SnapshotBuilder {
         whole.unread.extend(unread);
         whole.gaps.extend(gaps);
         whole.timeouts.extend(timeouts);
+        whole.surveys.extend(surveys);
         if whole.silent_hosts.is_empty() {
             whole.silent_hosts = silent_hosts;
         } else {

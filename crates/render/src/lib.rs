@@ -7,6 +7,7 @@ pub mod gpus;
 pub mod irqs;
 pub mod prometheus;
 pub mod surroundings;
+pub mod survey;
 pub mod words;
 
 mod adapters;

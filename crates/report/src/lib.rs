@@ -13,6 +13,7 @@ pub mod discover;
 pub mod events;
 pub mod irq;
 pub mod links;
+pub mod measure;
 pub mod path;
 pub mod pcie;
 pub mod port;

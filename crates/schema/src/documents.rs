@@ -30,6 +30,8 @@ pub fn documents(each: &mut impl Visitor) {
     each.visit::<irq::IrqChanges>("irq-apply");
     each.visit::<irq::IrqPlan>("irq-plan");
     each.visit::<irq::Report>("irq-show");
+    each.visit::<measure::Report>("measure");
+    each.visit::<measure::Plan>("measure-plan");
     each.visit::<path::Report>("path");
     each.visit::<pcie::Report>("pcie");
     each.visit::<port_show::Report>("port-show");

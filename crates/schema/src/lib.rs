@@ -18,6 +18,7 @@ pub mod finding;
 pub mod gpu;
 pub mod irq;
 pub mod links;
+pub mod measure;
 pub mod path;
 pub mod pcie;
 pub mod plan;

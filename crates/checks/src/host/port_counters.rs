@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use model::roce::counters::{PACKETS, sum};
+use model::roce::counters::{PACKETS, of_loss, sum};
 use model::text::grouped;
 use model::{Counter, LinkLayer, Text};
 
@@ -17,35 +17,19 @@ rules! {
     }
 }
 
-/// The drivers' counters of gaps in a queue pair's sequence, and of timeouts.
-const SIGNS_OF_LOSS: &[&str] = &[
-    // mlx5
-    "packet_seq_err",
-    "out_of_sequence",
-    "local_ack_timeout_err",
-    "roce_adp_retrans",
-    // rxe
-    "rcvd_seq_err",
-    "out_of_seq_request",
-    // bnxt_re
-    "to_retransmits",
-    "seq_err_naks_rcvd",
-    "oos_drop_count",
-    "res_oos_drop_count",
-    "max_retry_exceeded",
-    // ionic
-    "tx_rdma_ack_timeout",
-    "tx_rdma_retx_pkts",
-    "req_rx_pkt_seq_err",
-    "resp_rx_outouf_seq",
-    // irdma and cxgb4
-    "tcpRetransSegs",
-    "ip4RetransSegs",
-    "ip6RetransSegs",
-    // efa
-    "retrans_pkts",
-    "retrans_timeout_events",
-];
+/// RoCE's counters of gaps and timeouts, and those of retransmission in bnxt_re, ionic, iWARP and EFA.
+fn signs_of_loss() -> Vec<&'static str> {
+    let others = [
+        "max_retry_exceeded",
+        "tx_rdma_retx_pkts",
+        "tcpRetransSegs",
+        "ip4RetransSegs",
+        "ip6RetransSegs",
+        "retrans_pkts",
+        "retrans_timeout_events",
+    ];
+    of_loss().chain(others).collect()
+}
 
 /// Each stalls a queue pair for milliseconds or longer. A peer that died explains thousands.
 const TIMEOUTS: [&str; 3] =
@@ -94,9 +78,9 @@ fn drops(port: &Port, active: &[Port]) -> Option<Case> {
 
 /// Soft-RoCE reorders about one packet in 10,000 by itself, when its work moves between CPUs.
 pub fn is_own_reordering(port: &Port) -> bool {
-    let risen = |names| sum(port.facts.hw_counters_rise.as_ref()?, names);
+    let risen = |names: &[&str]| sum(port.facts.hw_counters_rise.as_ref()?, names);
     port.device.software == Some(true)
-        && risen(SIGNS_OF_LOSS) < risen(PACKETS).map(|all| all / 1000)
+        && risen(&signs_of_loss()) < risen(PACKETS).map(|all| all / 1000)
 }
 
 pub fn retransmissions(port: &Port) -> Option<Case> {
@@ -107,14 +91,15 @@ pub fn retransmissions(port: &Port) -> Option<Case> {
         Some(high.map(|(name, count)| format!("{name} {}", grouped(count))).join(", "))
     };
     let rise = port.facts.hw_counters_rise.as_ref();
-    let risen =
-        rise.filter(|_| !is_own_reordering(port)).and_then(|rise| listed(rise, SIGNS_OF_LOSS, 10));
+    let risen = rise
+        .filter(|_| !is_own_reordering(port))
+        .and_then(|rise| listed(rise, &signs_of_loss(), 10));
     let (severity, summary, evidence) = if let Some(risen) = &risen {
         let summary = "Packets are being lost in the network and sent again.";
         (Severity::Warning, summary, format!("{risen} during the interval"))
     } else {
         let totals = port.facts.hw_counters.as_ref()?;
-        let evidence = listed(totals, SIGNS_OF_LOSS, 1000)? + " since the driver was loaded";
+        let evidence = listed(totals, &signs_of_loss(), 1000)? + " since the driver was loaded";
         if rise.is_none() && listed(totals, &TIMEOUTS, TIMEOUTS_FOR_WARNING).is_some() {
             let summary = "So many packets got no acknowledgement in time that jobs have stalled.";
             (Severity::Warning, summary, evidence)

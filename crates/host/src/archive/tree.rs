@@ -32,7 +32,7 @@ fn inside(member: &Path) -> PathBuf {
 
 impl Tree {
     /// Adds the folders above it too, and gives how many entries are new.
-    pub(super) fn add(&mut self, member: &Path, entry: Entry) -> u64 {
+    pub(crate) fn add(&mut self, member: &Path, entry: Entry) -> u64 {
         let (path, before) = (inside(member), self.0.len());
         if matches!(self.0.get(&path), Some(Entry::Folder(_))) {
             return 0;

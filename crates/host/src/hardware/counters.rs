@@ -39,12 +39,32 @@ pub fn read_counters_again(root: &Root, host: &mut Host, elapsed: Duration) {
                 counters.advance(now, elapsed.as_secs_f64());
             }
             if let (Some(before), Some(now)) = (&mut port.hw_counters, of_driver(&dir)) {
-                let rises = model::roce::counters::rise(before, &now).into_iter();
-                port.hw_counters_rise = Some(rises.filter(|(_, rise)| *rise > 0).collect());
+                port.hw_counters_rise = Some(rises(before, &now));
                 port.hw_counters_seconds = Some(elapsed.as_secs_f64());
-                *before = now;
             }
         }
     }
     crate::roce::read_counters_again(root, host, elapsed);
+}
+
+/// Records in `later` how its ports' counters have risen since `earlier`, a reading of the same host.
+pub fn note_rises(earlier: &Host, later: &mut Host, elapsed: Duration) {
+    for (name, device) in &mut later.devices {
+        for (number, port) in &mut device.ports {
+            let then = earlier.devices.get(name).and_then(|device| device.ports.get(number));
+            let Some(then) = then else { continue };
+            if let (Some(mut counters), Some(now)) = (then.counters.clone(), &mut port.counters) {
+                counters.advance(now.totals, elapsed.as_secs_f64());
+                *now = counters;
+            }
+            let both = then.hw_counters.as_ref().zip(port.hw_counters.as_ref());
+            port.hw_counters_rise = both.map(|(before, now)| rises(before, now));
+            port.hw_counters_seconds = both.map(|_| elapsed.as_secs_f64());
+        }
+    }
+}
+
+fn rises(before: &BTreeMap<Text, u64>, now: &BTreeMap<Text, u64>) -> BTreeMap<Text, u64> {
+    let rises = model::roce::counters::rise(before, now).into_iter();
+    rises.filter(|(_, rise)| *rise > 0).collect()
 }

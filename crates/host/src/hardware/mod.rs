@@ -8,7 +8,7 @@ mod system;
 
 use model::{Gap, Host};
 
-pub use counters::read_counters_again;
+pub use counters::{note_rises, read_counters_again};
 pub use rdma::devices as read_devices;
 
 use crate::Root;

@@ -39,7 +39,10 @@ impl Hosts {
 
     /// `origin` names the file, and `default_name` is for a host that has no name of its own.
     pub fn add(&mut self, snapshot: Snapshot, origin: &str, default_name: &str, group: Group) {
+        let slow: HashSet<_> = snapshot.surveys.iter().flat_map(|it| it.slow_hosts()).collect();
         for host in &snapshot.hosts {
+            let is_slow = host.name.as_ref().is_some_and(|name| slow.contains(name));
+            let group = if is_slow && group == Group::Unsorted { Group::Bad } else { group };
             let name = host.name.as_deref().unwrap_or(default_name);
             let mut profile = Profile::of(name.to_owned(), host);
             if group != Group::Good {

@@ -41,7 +41,7 @@ impl Compared {
             hosts.members.into_iter().partition(|member| member.group == Group::Bad);
         let [bad, rest]: [Vec<Profile>; 2] =
             [bad, rest].map(|members| members.into_iter().map(|member| member.profile).collect());
-        let is_sorted = named.good || named.bad;
+        let is_sorted = named.good || named.bad || !bad.is_empty();
         ensure!(
             !is_sorted || !bad.is_empty(),
             "no slow host was read; name them with --bad.{reasons}"

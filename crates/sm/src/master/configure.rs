@@ -76,7 +76,8 @@ impl Master {
     fn is_all_up(&self, plan: &Plan) -> bool {
         let mut ports = self.subnet.fabric.ports().zip(plan.fabric.ports());
         ports.all(|((_, port), (_, planned))| {
-            (planned.peer.is_none() || port.state == Some(PortState::Active)) && planned.lid.is_none_or(|lid| port.lid == Some(lid))
+            (planned.peer.is_none() || port.state == Some(PortState::Active))
+                && planned.lid.is_none_or(|lid| port.lid == Some(lid))
         })
     }
 

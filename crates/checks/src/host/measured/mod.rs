@@ -1,5 +1,7 @@
 //! Every run of a test: as expected, explained by a finding, or not explained.
 
+pub mod survey;
+
 mod adapter;
 mod other_runs;
 mod runs;
@@ -15,7 +17,7 @@ use runs::Run;
 pub use verdict::{AT_LIMIT, BELOW_EXPECTED};
 
 pub fn rules() -> impl Iterator<Item = &'static crate::Rule> {
-    verdict::RULES.iter().chain(runs::RULES).chain(other_runs::RULES)
+    verdict::RULES.iter().chain(runs::RULES).chain(other_runs::RULES).chain(survey::RULES)
 }
 
 /// `others` are the cases of all hosts and of the fabric, which may explain a result.

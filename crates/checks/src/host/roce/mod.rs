@@ -7,6 +7,8 @@ mod endpoint;
 mod loss;
 mod settings;
 
+pub(super) use loss::LOSS;
+
 use model::{Gap, Host};
 use schema::roce::RoceInterface;
 
