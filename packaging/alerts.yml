@@ -87,3 +87,28 @@ groups:
         annotations:
           summary: Most sweeps on {{ $labels.instance }} take longer than --sweep-time
           description: Raise --sweep-time or --window, or split the fabric with --shard.
+
+  # From `ibscope sm --serve`. Its findings, and those about FEC and RoCE, raise the alerts above.
+  - name: ibscope-subnet-manager
+    rules:
+      - alert: IbscopeManagerUnsettled
+        expr: >-
+          ibscope_sm_state{state="discovering"} == 1
+          or (ibscope_sm_state{state="master"} == 1 and on (instance) ibscope_sm_settled == 0)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The subnet manager on {{ $labels.instance }} does not get the subnet up
+          description: Run `ibscope console sm status` there.
+
+      - alert: IbscopeManagerLostStandby
+        expr: >-
+          ibscope_sm_standbys == 0 and max_over_time(ibscope_sm_standbys[1d]) > 0
+          and on (instance) ibscope_sm_state{state="master"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The subnet manager on {{ $labels.instance }} no longer has a standby
+          description: If it stops, no port can come up.

@@ -8,5 +8,5 @@ export default [
     files: ["assets/*.js"],
     languageOptions: { globals: { ...globals.browser, Idiomorph: "readonly", uPlot: "readonly" } },
   },
-  { files: ["tests/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["tests/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser, uPlot: "readonly" } } },
 ];

@@ -77,3 +77,13 @@ tests:
           - { labels: '{alertname="IbscopeSweepsOverrun"}', value: 1 }
           - { labels: '{alertname="InfinibandCongested"}', value: 1 }
           - { labels: '{alertname="InfinibandCountersSaturated"}', value: 1 }
+
+  - name: a master that loses its standby and does not settle
+    interval: 1m
+    input_series:
+      - { series: 'ibscope_sm_state{state="master", instance="a"}', values: 1x40 }
+      - { series: 'ibscope_sm_settled{instance="a"}', values: 0 1x20 0x20 }
+      - { series: 'ibscope_sm_standbys{instance="a"}', values: 1x20 0x20 }
+    promql_expr_test:
+      - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 20m, exp_samples: [] }
+      - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 40m, exp_samples: [{ value: 2 }] }

@@ -157,7 +157,8 @@ fn the_alert_rules_pass_their_tests() {
 #[test]
 fn the_dashboard_draws_the_demo_and_the_alerts_use_real_metrics() {
     let served = Served::demo("--sweep-time 0.5");
-    let prometheus = need!(Prometheus::scraping(&[&served.daemon]));
+    let manager = Daemon::start(&mut crate::ibscope("sm --demo --apply --serve"));
+    let prometheus = need!(Prometheus::scraping(&[&served.daemon, &manager]));
     let dashboard = fs::read(project("packaging/grafana-dashboard.json")).unwrap();
     let dashboard: Value = serde_json::from_slice(&dashboard).unwrap();
     for panel in items(&dashboard["panels"]) {
@@ -166,13 +167,18 @@ fn the_dashboard_draws_the_demo_and_the_alerts_use_real_metrics() {
                 target["expr"].as_str().unwrap().replace("$switch", ".*").replace("$span", "1m");
             // The demo's link takes a minute to drop.
             let query = query.replace("link_downed_total[1m]) > 0", "link_downed_total[1m]) >= 0");
-            served.daemon.wait_for(&query, || !prometheus.query(&query).is_empty());
+            // The demo has no FEC and no RoCE, so those queries need only be accepted.
+            let may_be_empty = query.contains("bit_error") || query.contains("node_");
+            served.daemon.wait_for(&query, || !prometheus.query(&query).is_empty() || may_be_empty);
         }
     }
 
     served.say("perfmgr clear_query_cpi");
     served.sweep();
-    let (metrics, rules) = (served.daemon.get("/metrics").1, project("packaging/alerts.yml"));
+    let (metrics, rules) = (
+        served.daemon.get("/metrics").1 + &manager.get("/metrics").1,
+        project("packaging/alerts.yml"),
+    );
     let rules = fs::read_to_string(rules).unwrap();
     let words = rules.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     for name in words.filter(|word| word.starts_with("ibscope_")) {

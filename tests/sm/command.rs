@@ -61,6 +61,7 @@ fn with_serve_one_discovery_serves_both_managers() {
         daemon.json("findings")["findings"].to_string().contains("link.lost")
     });
     daemon.wait_for("the event", || daemon.json("events").to_string().contains("a link trap from"));
+    assert!(daemon.get("/sm").1.contains("href=\"link?port=L2%3A4\""));
     assert_eq!(
         (daemon.json("sm")["state"].as_str(), daemon.metrics()["ibscope_sm_discoveries_total"]),
         (Some("master"), 1.0)

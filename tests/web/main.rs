@@ -1,5 +1,7 @@
 //! The daemon's page and the HTML report. The steps in the browser are in `web/tests`.
 
+mod outage;
+
 use std::process::Command;
 
 use lab::daemon::Daemon;
@@ -37,11 +39,24 @@ fn a_node_that_is_named_in_markup_appears_as_that_text() {
 
 #[test]
 fn every_view_works_without_a_script_and_says_what_it_cannot_find() {
-    let daemon = Daemon::start(&mut ibscope("serve --demo"));
+    let ignores = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&ignores, "link.width-reduced 2999-01-01T12:00 cable on order").unwrap();
+    let daemon = Daemon::start(ibscope("serve --demo --ignore-file").arg(ignores.path()));
     for (address, status, words) in [
         ("/", 200, "Problems found"),
         ("/map?by=nonsense", 200, "4 switches and 8 adapters"),
         ("/search?q=%22%3E%3Cb%3E", 200, "0 nodes for “&quot;&gt;&lt;b&gt;”"),
+        ("/search?q=leaf2:5", 200, "leaf2:5 &lt;-&gt; spine1:2"),
+        ("/search?q=LID+3", 200, "1 node for"),
+        ("/search?q=node03.cluster.local", 200, "node03 mlx5_0"),
+        ("/search?q=node0[1-3]", 200, "3 nodes for"),
+        ("/host?host=node03", 200, "1 rail"),
+        ("/host?host=%3Cb%3E", 404, "&lt;b&gt;"),
+        ("/events?kind=finding_started", 200, "link?port="),
+        ("/events?since=%3Cb%3E", 200, "a time such as"),
+        ("/sm", 404, "No subnet manager runs here"),
+        ("/no/such/page", 404, "../../assets/page.css"),
+        ("/", 200, "2999-01-01"),
         ("/node?node=leaf1", 200, "Port 6"),
         ("/node?node=%3Cb%3E", 404, "&lt;b&gt;"),
         ("/link?port=leaf1:6", 200, "2xHDR"),

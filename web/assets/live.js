@@ -1,10 +1,12 @@
 // Keeps the page current. The daemon renders every view; this swaps in what has changed.
 import { drawCharts } from "./charts.js";
+import { localizeTimes, zonedTime } from "./times.js";
 
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 const TOO_MANY_REQUESTS = 429;
 
-let lastAnswer = new Date();
+/** When the text, and the charts, were last brought up to date. */
+const asOf = { page: new Date(), charts: new Date() };
 
 /** @param {string} selector @param {Document} page @returns {HTMLElement} */
 function find(selector, page = document) {
@@ -15,9 +17,13 @@ function find(selector, page = document) {
 
 /** Morphing, not replacing, keeps the focus, a selection, and what was typed or unfolded. */
 async function refresh() {
-  const answer = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const answer = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (answer.status === TOO_MANY_REQUESTS) return;
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  localizeTimes(page);
+  keepOrder(page);
+  const focused = document.activeElement?.closest("main a")?.getAttribute("href");
+  Idiomorph.morph(find("#notices"), find("#notices", page));
   Idiomorph.morph(find("main"), find("main", page), {
     callbacks: {
       beforeNodeMorphed: (node) => !(node instanceof Element && node.matches(".chart, form")),
@@ -25,21 +31,50 @@ async function refresh() {
     },
   });
   document.title = page.title;
-  await drawCharts();
+  if (focused && document.activeElement?.getAttribute("href") !== focused) {
+    const same = document.querySelector(`main a[href="${CSS.escape(focused)}"]`);
+    if (same instanceof HTMLElement || same instanceof SVGElement) same.focus({ preventScroll: true });
+  }
 }
 
-async function keepCurrent() {
-  const banner = find("#lost");
+/** While the focus is in a ranked list, its rows stay the same links. @param {Document} page */
+function keepOrder(page) {
+  const [shown, next] = [document.querySelector("#ranked tbody:focus-within"), page.querySelector("#ranked tbody")];
+  if (!shown || !next) return;
+  const rows = [...shown.children].map((row) => {
+    const fresh = next.querySelector(`[data-link="${row.getAttribute("data-link")}"]`);
+    if (fresh) return fresh;
+    const old = page.importNode(row, true);
+    // It is no longer among the first, so its figures are not known.
+    for (const cell of old.querySelectorAll(".number")) cell.textContent = "…";
+    return old;
+  });
+  next.replaceChildren(...rows);
+}
+
+/** Gives what is out of date, or nothing. @param {boolean} withPage */
+async function update(withPage) {
   try {
-    if (!document.hidden) {
-      await refresh();
-      lastAnswer = new Date();
-      banner.hidden = true;
-    }
+    if (withPage) await refresh();
+    asOf.page = new Date();
   } catch {
-    const since = lastAnswer.toLocaleTimeString();
-    if (banner.hidden) banner.textContent = `The daemon does not answer. This is as of ${since}.`;
-    banner.hidden = false;
+    return `The daemon does not answer. This is as of ${zonedTime(asOf.page)}.`;
+  }
+  try {
+    await drawCharts(AbortSignal.timeout(TIMEOUT_MS));
+    asOf.charts = new Date();
+  } catch {
+    return `The history cannot be read. The charts are as of ${zonedTime(asOf.charts)}.`;
+  }
+  return "";
+}
+
+async function keepCurrent(withPage = true) {
+  if (!document.hidden || !withPage) {
+    const [banner, notice] = [find("#lost"), await update(withPage)];
+    // A screen reader says it again whenever it is written.
+    if (banner.textContent !== notice) banner.textContent = notice;
+    banner.hidden = !notice;
   }
   later();
 }
@@ -66,6 +101,5 @@ const savedTheme = localStorage.getItem("theme");
 if (savedTheme) document.documentElement.dataset.theme = savedTheme;
 find("#theme").addEventListener("click", switchTheme);
 document.addEventListener("keydown", searchOnSlash);
-// If this fails, so will the first refresh, which says so.
-drawCharts().catch(() => {});
-later();
+localizeTimes(document);
+keepCurrent(false);

@@ -38,3 +38,24 @@ export async function visit(browser, address, steps, options = {}) {
   assert.deepEqual(faults, []);
   await page.close();
 }
+
+/** Every point along a link's line on the map, and 3 px to either side, leads to that link. */
+export async function clicksReach(page, name) {
+  const cable = page.locator("a.cable", { hasText: name }).first();
+  await cable.scrollIntoViewIfNeeded();
+  const { points, missed } = await cable.evaluate((anchor) => {
+    const line = anchor.lastElementChild;
+    const points = Array.from({ length: 57 }, (_, step) => {
+      const along = line.getPointAtLength(line.getTotalLength() * (0.15 + (0.7 * step) / 56));
+      const { x, y } = along.matrixTransform(line.getScreenCTM());
+      return [x + 3 * ((step % 3) - 1), y];
+    });
+    // Where two bad links cross, either will do.
+    const leadsThere = (found) => found === anchor || found?.matches(".cable:not(.calm, .unknown)");
+    return { points, missed: points.filter(([x, y]) => !leadsThere(document.elementFromPoint(x, y)?.closest("a"))) };
+  });
+  assert.deepEqual(missed, []);
+  const address = new URL(await cable.getAttribute("href"), page.url()).href;
+  await page.mouse.click(...points[9]);
+  await page.waitForURL(address);
+}

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { after, test } from "node:test";
-import { IBSCOPE, launch, serve, visit } from "./browser.js";
+import { IBSCOPE, clicksReach, launch, serve, visit } from "./browser.js";
 
 const [browser, demo] = await Promise.all([launch(), serve("--demo")]);
 after(() => Promise.all([demo.stop(), browser.close()]));
@@ -74,6 +74,52 @@ test("a link goes bad, and its finding leads to its masks and its chart", () =>
     await latest("leaf2:5").filter({ hasText: /[1-9]/ }).waitFor();
     await latest("spine1:2").filter({ hasText: /^0$/ }).waitFor();
   }));
+
+test("the focus stays on its link while the busiest links change places", () =>
+  onDemo(async (page) => {
+    await page.goto(`${demo.address}map?by=use`);
+    const link = page.locator("#ranked tbody a").nth(5);
+    await link.focus();
+    const name = await link.innerText();
+    for (let update = 0; update < 3; update++) {
+      const before = await page.locator("#ranked").innerText();
+      await page.waitForFunction((old) => document.querySelector("#ranked").innerText !== old, before);
+      assert.deepEqual([await page.locator(":focus").innerText(), await link.innerText()], [name, name]);
+    }
+  }));
+
+test("routes and modules are read when they are asked for", () =>
+  onDemo(async (page) => {
+    await page.goto(`${demo.address}map`);
+    await page.getByRole("link", { name: "Routes" }).click();
+    await page.locator("#ranked").getByRole("link", { name: "leaf2:5" }).click();
+    await page.getByRole("link", { name: "Read the modules" }).click();
+    await page.getByRole("row", { name: /Light received.*-12\.2/ }).waitFor();
+  }));
+
+test("at 390 px no view is wider than the screen", () =>
+  onDemo(
+    async (page) => {
+      for (const view of ["", "map", "events", "node?node=leaf1", "link?port=leaf2:5", "path?from=node01&to=node05"]) {
+        await page.goto(demo.address + view);
+        const tooWide = await page.locator("html, figure, .card").evaluateAll((all) => all.filter((it) => it.scrollWidth > it.clientWidth).length);
+        assert.equal(tooWide, 0, view);
+      }
+    },
+    { viewport: { width: 390, height: 800 } },
+  ));
+
+test("a bad link's line takes clicks on a dense map, and on a crowded one", async (t) => {
+  for (const hosts of ["648", "2000"]) {
+    const own = await serve("--demo-hosts", hosts);
+    t.after(own.stop);
+    await visit(browser, own.address, async (page) => {
+      await page.goto(`${own.address}map`);
+      await clicksReach(page, "leaf1:20");
+    });
+    own.stop();
+  }
+});
 
 test("dark follows the system, and the button overrides it for good", () =>
   onDemo(

@@ -53,6 +53,12 @@ impl Live {
         subnet[narrow].cable_carries =
             Some(LinkRate { width: LinkWidth::X2, speed: LinkSpeed::Hdr });
         subnet.retrain(narrow);
+        // A dirty connector is why the bad link is bad.
+        for (end, light) in
+            [(bad, 0.06)].into_iter().chain(subnet[bad].peer().map(|peer| (peer, 0.92)))
+        {
+            subnet[end].module = sim::optical_module("SIM0001", [0.9, 0.85, light, 0.88]);
+        }
         // So that PortXmitWait does not stick within a minute.
         subnet[hot.node].counters.has_extended_errors = true;
         if has_manager {

@@ -15,7 +15,7 @@ mod subnet;
 pub use counters::{CounterReader, Reading, Scope, counted_ports, read_counters};
 pub use depth::Depth;
 pub use discover::{Detail, DiscoverError, Discovery, discover};
-pub use physical::{FecPort, FecReading, read_fec, read_fec_counts};
+pub use physical::{FecPort, FecReading, read_fec, read_fec_counts, read_modules};
 pub use routes::{TraceError, Tracer, read_routes};
 
 pub use subnet::{Attributes, Subnet};

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use checks::{Finding, Report};
+use jiff::Timestamp;
 use maud::{Markup, PreEscaped, html};
 use model::fabric::{End, Link, NodeId};
 use model::text::listed;
@@ -26,7 +27,8 @@ pub fn report(snapshot: &Snapshot, report: &Report, healthy: &str) -> Markup {
             span.quiet {
                 (env!("CARGO_PKG_VERSION"))
                 @if !hosts.is_empty() { " · " (hosts) }
-                @if let Some(at) = snapshot.taken_at { " · " (at.strftime("%F %R UTC").to_string()) }
+                @let (deed, at) = snapshot.taken_at.map_or(("written", Timestamp::now()), |at| ("read", at));
+                " · " (deed) " " (at.strftime("%F %R UTC").to_string())
             }
         }
         main {

@@ -10,12 +10,7 @@ use super::{Grade, Scale};
 
 const ROUTES: Scale = Scale {
     name: "use",
-    steps: [
-        ("", "up to the median"),
-        ("·", "above it"),
-        ("+", "1.25 times it"),
-        ("++", "twice it"),
-    ],
+    steps: [("", "up to the median"), ("·", "above it"), ("•", "1.25 times it"), ("●", "twice it")],
     notable: Grade::Middle,
 };
 

@@ -75,3 +75,10 @@ impl Scale {
         html! { span.legend { @for grade in Grade::KNOWN { (self.badge(grade)) } } }
     }
 }
+
+pub const LOST_SIGN: &str = "∅";
+
+/// For a node or a link that the fabric had, and has no longer.
+pub fn lost_badge() -> Markup {
+    html! { span.badge.lost { span.sign aria-hidden="true" { (LOST_SIGN) } "lost" } }
+}

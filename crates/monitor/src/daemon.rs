@@ -45,7 +45,15 @@ impl<S: Source> Daemon<S> {
         let published = Arc::new(Mutex::new((Arc::new(monitor.view()), monitor.status.clone())));
         let (store, traces) = (monitor.store().clone(), Arc::default());
         let manager = monitor.source.manager().cloned();
-        let handle = Handle { published, store, messages: sender, stop, manager, traces };
+        let handle = Handle {
+            published,
+            store,
+            messages: sender,
+            stop,
+            manager,
+            traces,
+            inspections: Arc::default(),
+        };
         Self { monitor, handle, messages, console: None, swept_at: None, swept_version: None }
     }
 
@@ -92,6 +100,12 @@ impl<S: Source> Daemon<S> {
                     let _ = done.send(result);
                 }
                 Message::Trace(request) => request.answer(&mut self.monitor.source),
+                Message::Inspect(inspection) => {
+                    let (view, into) = (self.handle.view(), &self.handle.inspections);
+                    if let Some(client) = self.monitor.source.client() {
+                        inspection.carry_out(client, &view.topology, into)?;
+                    }
+                }
                 Message::Wake => {}
             }
         }

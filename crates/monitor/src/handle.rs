@@ -11,6 +11,7 @@ use model::Fabric;
 use tokio::sync::oneshot;
 
 use crate::blocking::in_turn;
+use crate::inspection::{Inspected, Inspection, Inspections, Modules, RouteLoads};
 use crate::path::report;
 use crate::request::{
     ConsoleRequest, Message, PathError, RateLimiter, RequestError, Stopped, TraceRequest,
@@ -28,6 +29,7 @@ pub struct Handle {
     /// The subnet manager that runs in the same process.
     pub manager: Option<sm::Handle>,
     pub(crate) traces: Arc<Mutex<RateLimiter>>,
+    pub(crate) inspections: Arc<Mutex<Inspections>>,
 }
 
 impl Handle {
@@ -75,6 +77,22 @@ impl Handle {
         let trace = trace.await.map_err(|_| Stopped)?.ok_or(PathError::NoSubnet)??;
         let daemon = self.clone();
         Ok(in_turn(move || report(Fabric::clone(&fabric), &trace, &daemon.view())).await)
+    }
+
+    /// `None` until the tables have been read, which the first call starts.
+    pub fn route_loads(&self) -> Option<Arc<Inspected<RouteLoads>>> {
+        let version = self.view().topology.version;
+        lock(&self.inspections).routes(version, |it| self.inspect(it))
+    }
+
+    /// The same for the modules at both ends of a port's link.
+    pub fn modules(&self, port: FabricPort) -> Option<Arc<Inspected<Modules>>> {
+        lock(&self.inspections).modules(port, |it| self.inspect(it))
+    }
+
+    fn inspect(&self, inspection: Inspection) {
+        // It may have stopped.
+        let _ = self.messages.send(Message::Inspect(inspection));
     }
 
     pub fn stop(&self) {

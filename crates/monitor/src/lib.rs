@@ -10,9 +10,11 @@ pub mod http;
 
 mod blocking;
 mod daemon;
+mod event_query;
 mod events;
 mod findings;
 mod handle;
+mod inspection;
 mod load;
 mod local;
 mod log;
@@ -31,8 +33,10 @@ mod view;
 mod wire;
 
 pub use daemon::{Daemon, RunError};
+pub use event_query::{EventQuery, EventQueryError};
 pub use events::EventFilter;
 pub use handle::Handle;
+pub use inspection::{Inspected, Modules, RouteLoads};
 pub use local::Local;
 pub use lookup::{Sort, ends_of, link_id, ordered_ends};
 pub use mode::Mode;

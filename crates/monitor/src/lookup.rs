@@ -21,11 +21,12 @@ pub enum Sort {
 }
 
 impl Sort {
-    /// The greatest comes first, and what is unknown last.
-    fn rank(self, load: &Load) -> [f64; 4] {
-        let (health, errors) = (f64::from(load.health as u8), load.errors.map(|n| n as f64));
+    /// The greatest comes first, and what is unknown last. `place` is that of its first finding.
+    fn rank(self, load: &Load, place: Option<usize>) -> [f64; 4] {
+        let (finding, errors) =
+            (place.map(|place| 1.0 / (place + 1) as f64), load.errors.map(|n| n as f64));
         let ranks = match self {
-            Self::Sickest => [Some(health), load.errors_per_second, load.waiting, errors],
+            Self::Sickest => [finding, load.errors_per_second, load.waiting, errors],
             Self::Busiest => [load.used, load.waiting, None, None],
             Self::Waiting => [load.waiting, load.used, None, None],
         };
@@ -48,6 +49,14 @@ impl View {
         by_guid.map_or_else(|| self.fabric().select_port(wanted, Matching::Loose), Ok)
     }
 
+    pub fn node(&self, guid: model::Guid) -> Option<NodeId> {
+        self.topology.node(guid)
+    }
+
+    pub fn port(&self, port: FabricPort) -> Option<PortId> {
+        self.topology.port(port)
+    }
+
     pub fn search(&self, words: &str) -> Vec<NodeId> {
         self.fabric().search(words)
     }
@@ -63,7 +72,7 @@ impl View {
             let load = self.load(&link);
             // An empty socket is no link, unless something is wrong with it.
             let is_link = link.far.is_some() || link.rate().is_some() || load.health > Health::Ok;
-            is_link.then(|| (sort.rank(&load), link.near.id))
+            is_link.then(|| (sort.rank(&load, self.findings_of(link.ends()).min()), link.near.id))
         });
         let links = links.collect_vec();
         let first = links.iter().k_smallest_by(limit, |(a, one), (b, other)| {

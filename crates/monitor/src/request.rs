@@ -11,6 +11,7 @@ use model::fabric::{SelectError, Traces};
 use model::{Fabric, Lid};
 use tokio::sync::oneshot;
 
+use crate::inspection::Inspection;
 use crate::{NotSaved, Settings, Source};
 
 pub enum ConsoleRequest {
@@ -43,10 +44,11 @@ pub(crate) enum Message {
     /// The sender is told once the request has been carried out.
     ConsoleRequest(ConsoleRequest, Sender<Result<(), NotSaved>>),
     Trace(TraceRequest),
+    Inspect(Inspection),
     Wake,
 }
 
-/// A trace is the only HTTP request that can cause MADs, so its rate is limited.
+/// A trace causes MADs, so its rate is limited.
 const MAX_PER_SECOND: usize = 5;
 
 #[derive(Debug, thiserror::Error)]

@@ -60,6 +60,11 @@ pub trait Source {
         None
     }
 
+    /// For what no sweep reads. `None` if it sends no MADs.
+    fn client(&mut self) -> Option<&mut mad::Client> {
+        None
+    }
+
     /// This host as the last sweep read it, from a source that sees no subnet.
     fn take_host(&mut self) -> Option<Host> {
         None

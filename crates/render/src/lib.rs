@@ -5,6 +5,7 @@ pub mod adapter_path;
 pub mod cables;
 pub mod gpus;
 pub mod irqs;
+pub mod manager;
 pub mod prometheus;
 pub mod surroundings;
 pub mod survey;

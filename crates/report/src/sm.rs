@@ -1,13 +1,10 @@
 //! `sm`, and `console sm status`.
 
 use checks::{Finding, Judgement};
-use model::text::{count, grouped, listed};
-use render::{Page, Table, style};
+use model::text::{count, listed};
+use render::{Page, style};
 use schema::sm::{Report, State, Status, Tables};
 use sm::Outcome;
-
-pub const UNTRIED: &str =
-    "This subnet manager has run only in simulators, and on no real hardware.";
 
 const MAX_SWEEPS: usize = 10;
 
@@ -53,7 +50,7 @@ impl SmReport {
                 "This is a simulated cluster that has just been switched on.",
             );
         }
-        page.paragraph(UNTRIED);
+        page.paragraph(render::words::MANAGER_UNTRIED);
         page.findings(&self.findings);
         if report.applied {
             page.heading("What was changed");
@@ -139,21 +136,9 @@ fn list(page: &mut Page, title: &str, sentences: &[String]) {
 }
 
 pub fn write_status(page: &mut Page, status: &Status, findings: &[Finding]) {
-    let totals = &status.totals;
-    let mut line = |label: &str, text: &str| {
-        page.hanging((style::FAINT, &format!("{label:18}")), &[(style::PLAIN, text)]);
-    };
-    line("State", &status.state.to_string());
-    line("Priority", &status.priority.to_string());
-    line("Port", &format!("{}, LID {}", Table::cell(status.guid), Table::cell(status.lid)));
-    status.managers.iter().for_each(|manager| line("Other manager", &manager.sentence()));
-    line("Ports with a LID", &grouped(status.ports as u64));
-    line("Multicast groups", &grouped(status.multicast_groups as u64));
-    let of = |all, some, what| format!("{}, of which {} {what}", grouped(all), grouped(some));
-    line("Sweeps", &of(totals.sweep_count, totals.discoveries, "walked the whole subnet"));
-    line("Traps", &grouped(totals.traps));
-    line("MADs sent", &of(totals.mads, totals.lost_mads, "had no reply"));
-    line("SA requests", &of(totals.sa_requests, totals.sa_refusals, "were refused"));
+    for (label, text) in render::manager::facts(status) {
+        page.hanging((style::FAINT, &format!("{label:18}")), &[(style::PLAIN, &text)]);
+    }
     page.findings(findings);
     if !status.sweeps.is_empty() {
         page.heading("The latest sweeps that found or changed something");

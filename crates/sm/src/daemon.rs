@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use checks::{Expectations, Finding, Wording};
 use fabric::Subnet;
@@ -22,6 +22,8 @@ use crate::view::View;
 
 /// How often commands are taken, and the status is published.
 const TICK: Duration = Duration::from_millis(20);
+/// Others wait no longer for it to settle again.
+const LONGEST_CHANGE: Duration = Duration::from_secs(10);
 const MAX_SWEEPS: usize = 50;
 /// For a reader that does not come.
 const MAX_EVENTS: usize = 1000;
@@ -43,7 +45,9 @@ struct Published {
     /// It rises whenever the view or the problems change.
     version: u64,
     problems: Arc<[Problem]>,
-    has_settled: bool,
+    /// When it was last settled, or standing by.
+    settled_at: Option<Instant>,
+    is_settled: bool,
     commands: Vec<Command>,
 }
 
@@ -57,9 +61,10 @@ impl Handle {
         Status { sweeps: published.sweeps.iter().cloned().collect(), ..published.status.clone() }
     }
 
-    /// Whether it has yet to bring the subnet up, or to find that another manager does.
+    /// Whether it has yet to bring the subnet up, or is in the midst of following a change.
     pub fn is_busy(&self) -> bool {
-        !self.lock().has_settled
+        let published = self.lock();
+        !published.is_settled && published.settled_at.is_none_or(|at| at.elapsed() < LONGEST_CHANGE)
     }
 
     pub fn command(&self, command: Command) {
@@ -126,7 +131,10 @@ impl Handle {
         let has_changed = address(&view) != address(&published.view)
             || problems != published.problems
             || status.managers != published.status.managers;
-        published.has_settled |= status.is_settled || status.state == schema::sm::State::Standby;
+        published.is_settled = status.is_settled || status.state == schema::sm::State::Standby;
+        if published.is_settled {
+            published.settled_at = Some(Instant::now());
+        }
         published.version += u64::from(has_changed);
         (published.status, published.problems, published.view) = (status, problems, view);
         let commands = std::mem::take(&mut published.commands);

@@ -13,7 +13,8 @@ use demo::live::{self, Unmanaged};
 use mad::{Registration, SharedPort, Transport};
 use monitor::console::Socket;
 use monitor::{Settings, Stoppable, Wire};
-use report::sm::{SmReport, UNTRIED};
+use render::words::MANAGER_UNTRIED;
+use report::sm::SmReport;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use sm::{Command, Config, Handle, Manager, Mode, Outcome};
 use tracing::{info, warn};
@@ -107,7 +108,7 @@ impl Args {
         self.state = self.state.take().or_else(|| (!self.demo).then(|| USUAL_STATE.into()));
         let config = self.config(mode)?;
         let (ignored, partitions) = (config.keys.ignored.clone(), self.partitions_file(&config));
-        warn!("{UNTRIED}");
+        warn!("{MANAGER_UNTRIED}");
         if !ignored.is_empty() {
             warn!("these keys of opensm.conf are not honoured: {}", ignored.join(", "));
         }

@@ -1,6 +1,5 @@
 //! One link: both ends, their masks and counters, and its history.
 
-use checks::cable::rate_in_words;
 use checks::fabric::fabric_port;
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -9,12 +8,11 @@ use model::text::{bytes, grouped};
 use model::{Counter, Counters};
 use monitor::{About, link_id, ordered_ends};
 
-use super::parts::{ago, percent, rate};
-use super::{Asked, PageState, Screen};
-use render::Table;
+use super::parts::{Row, percent, rate, when};
+use super::{Asked, PageState, Screen, cable, events};
 
 const CHARTS: [(&str, &str); 3] = [
-    ("traffic", "Traffic, in Gb/s"),
+    ("traffic", "Traffic"),
     ("errors", "Errors a second"),
     ("waiting", "Waiting, in ticks a second"),
 ];
@@ -29,7 +27,7 @@ pub fn show(state: &PageState, asked: &Asked) -> Screen {
     let content = html! {
         h1 { (name) }
         p {
-            (state.health(link.ends())) " · " (rate(&link))
+            (state.link_health(&link)) @if state.view.loss_of_link(&link).is_none() { " · " (rate(&link)) }
             @if link.rate().is_some() { " · " (percent(state.view.load(&link).used)) " used" }
         }
         (state.findings(state.view.findings_of(link.ends())))
@@ -38,49 +36,48 @@ pub fn show(state: &PageState, asked: &Asked) -> Screen {
                 section #history .card data-history={ "api/v1/history?port=" (id) } {
                     @for (shows, title) in CHARTS {
                         h3 { (title) }
-                        div.chart id=(shows) data-shows=(shows) role="img" aria-label=(title) {}
+                        div.chart id=(shows) data-shows=(shows) role="img" aria-label=(title) {
+                            p.quiet { "Nothing to draw yet. It takes two sweeps, and a browser that runs scripts." }
+                        }
                     }
                 }
             }
             section.card { (sides(state, &ends)) }
         }
+        (cable::section(state, &link, asked))
         (bursts(state, &ends))
         // The switch's end stays while hosts are moved and replaced.
-        @if let Some(port) = fabric_port(link.switch_end()) { (state.events(About::Port(port))) }
+        @if let Some(port) = fabric_port(link.switch_end()) { (events::latest(state, About::Port(port))) }
     };
     Screen::new(name, content)
 }
 
 fn sides(state: &PageState, ends: &[End]) -> Markup {
-    let row = |label: &str, value: &dyn Fn(End) -> Option<String>| {
-        html! { tr { th scope="row" { (label) } @for end in ends { td { (Table::cell(value(*end))) } } } }
-    };
-    let totals = |end: End| state.view.totals_of(end).map(|port_totals| port_totals.totals);
+    // Those of a node that has left are its last.
+    let totals = |end: End| Some(state.view.port_totals(end.key()?)?.totals);
     let is_counted =
         |counter| ends.iter().any(|end| totals(*end).and_then(|t| t.get(counter)) > Some(0));
     let counted = Counter::errors() | Counter::XmitWait | Counter::XmitData | Counter::RcvData;
     let activity = |end: End| state.view.activity(end);
+    let settings: [Row; 9] = [
+        ("State", &|end| Some(format!("{}, {}", end.port.state?, end.port.physical_state?))),
+        ("LID", &|end| Some(end.node.lid(end.id.port)?.to_string())),
+        ("Runs at", &|end| Some(end.port.rate()?.to_string())),
+        ("Widths enabled", &|end| end.port.enabled.map(widths)),
+        ("Widths supported", &|end| end.port.supported.map(widths)),
+        ("Speeds enabled", &|end| end.port.enabled.map(speeds)),
+        ("Speeds supported", &|end| end.port.supported.map(speeds)),
+        ("MTU", &|end| Some(end.port.mtu?.to_string())),
+        ("Sends now", &|end| Some(activity(end).transmit_gbps?.to_string())),
+    ];
+    let counts = counted.iter().filter(|counter| is_counted(*counter));
+    let counts = counts
+        .map(|counter| (counter.name(), move |end: End| total(&totals(end)?, counter)))
+        .collect_vec();
+    let rows =
+        settings.into_iter().chain(counts.iter().map(|(name, value)| -> Row { (name, value) }));
     html! {
-        table.sides {
-            thead { tr { td {} @for end in ends { th { (state.node(end.id.node)) ":" (end.id.port) } } } }
-            (row("State", &|end| Some(format!("{}, {}", end.port.state?, end.port.physical_state?))))
-            (row("LID", &|end| Some(end.node.lid(end.id.port)?.to_string())))
-            (row("Runs at", &|end| Some(end.port.rate()?.to_string())))
-            (row("Widths enabled", &|end| end.port.enabled.map(widths)))
-            (row("Widths supported", &|end| end.port.supported.map(widths)))
-            (row("Speeds enabled", &|end| end.port.enabled.map(speeds)))
-            (row("Speeds supported", &|end| end.port.supported.map(speeds)))
-            (row("MTU", &|end| Some(end.port.mtu?.to_string())))
-            @if ends.iter().any(|end| end.port.phy.is_some()) {
-                (row("FEC", &|end| Some(end.port.phy.as_ref()?.fec?.to_string())))
-                (row("BER before FEC", &|end| state.view.bit_errors(end)?.raw.map(rate_in_words)))
-                (row("BER after FEC", &|end| state.view.bit_errors(end)?.effective.map(rate_in_words)))
-            }
-            (row("Sends now", &|end| Some(activity(end).transmit_gbps?.to_string())))
-            @for counter in counted.iter().filter(|counter| is_counted(*counter)) {
-                (row(counter.name(), &|end| total(&totals(end)?, counter)))
-            }
-        }
+        (state.sides(ends, &rows.collect_vec()))
         p.quiet { "Counters that are zero at both ends are left out. ? is unknown." }
     }
 }
@@ -109,16 +106,16 @@ fn bursts(state: &PageState, ends: &[End]) -> Markup {
     html! {
         @if !latest.is_empty() {
             h2 { "When errors rose" }
-            div.card { table {
+            div.card { table.stack {
                 thead { tr { th { "Port" } th { "Counter" } th { "From" } th { "Until" } th.number { "By" } } }
                 @for (port, burst) in latest {
                     @let counter = Counter::all().iter().find(|known| known.key() == burst.counter);
                     tr {
                         td { (state.names.port(port)) }
                         td { (counter.map_or(&*burst.counter, |counter| counter.name())) }
-                        td { (ago(burst.first_at)) }
-                        td { (ago(burst.last_at)) }
-                        td.number { (grouped(burst.count)) }
+                        td data-label="from" { (when(burst.first_at)) }
+                        td data-label="until" { (when(burst.last_at)) }
+                        td.number data-label="by" { (grouped(burst.count)) }
                     }
                 }
             } }

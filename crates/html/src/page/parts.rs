@@ -5,16 +5,16 @@ use std::fmt::Display;
 use itertools::Itertools;
 use jiff::Timestamp;
 use maud::{Markup, html};
-use model::fabric::{End, Link, Names, NodeId};
+use model::fabric::{End, Link, Loss, Names, NodeId};
 use model::text::grouped;
-use monitor::{About, Handle, Health, Status, View, link_id};
+use monitor::{Handle, Health, Status, View, link_id};
 
+use crate::scale::lost_badge;
 use crate::{Grade, HEALTH, findings};
 use render::Table;
 
 /// A finding leads to this many of its links.
 const MAX_LINKS: usize = 8;
-const MAX_EVENTS: usize = 20;
 
 /// The daemon's state at one moment.
 pub struct PageState<'a> {
@@ -23,6 +23,9 @@ pub struct PageState<'a> {
     pub status: &'a Status,
     pub names: Names<'a>,
 }
+
+/// A label, and the value at an end of a link.
+pub type Row<'a> = (&'a str, &'a dyn Fn(End) -> Option<String>);
 
 pub fn link_address(link: &Link) -> Option<String> {
     Some(format!("link?port={}", link_id(link)?))
@@ -45,6 +48,21 @@ impl PageState<'_> {
         HEALTH.badge(Grade::from(self.view.worst(ends)))
     }
 
+    /// Nothing for a port that never had a link.
+    pub fn link_health(&self, link: &Link) -> Markup {
+        let has_finding = self.view.load(link).health > Health::Ok;
+        let loss = self.view.loss_of_link(link);
+        html! {
+            @if has_finding || (link.rate().is_some() && loss.is_none()) { (self.health(link.ends())) " " }
+            @if let Some(loss) = loss { (lost(loss)) }
+        }
+    }
+
+    pub fn node_health(&self, id: NodeId) -> Markup {
+        let ends = monitor::ends_of(self.view.fabric(), id);
+        self.view.loss_of_node(id).map_or_else(|| self.health(ends), lost)
+    }
+
     /// The findings at these places of the ranking, each leading to its links.
     pub fn findings(&self, places: impl Iterator<Item = usize>) -> Markup {
         html! {
@@ -54,12 +72,24 @@ impl PageState<'_> {
                 @let only = links.iter().exactly_one().ok().and_then(link_address);
                 (findings::finding(place, finding, only, html! {
                     dt { "Since" }
-                    dd { (ago(self.view.since(place))) }
+                    dd { (when(self.view.since(place))) }
                     @if links.len() > 1 {
                         dt { "Links" }
                         dd.places { @for link in &links { (self.link(link)) } }
                     }
                 }))
+            }
+        }
+    }
+
+    /// A column for each end of a link.
+    pub fn sides(&self, ends: &[End], rows: &[Row]) -> Markup {
+        html! {
+            table.sides {
+                thead { tr { td {} @for end in ends { th { (self.node(end.id.node)) ":" (end.id.port) } } } }
+                @for (label, value) in rows {
+                    tr { th scope="row" { (label) } @for end in ends { td { (Table::cell(value(*end))) } } }
+                }
             }
         }
     }
@@ -71,44 +101,49 @@ impl PageState<'_> {
         rows: impl Iterator<Item = (Markup, Link<'a>)>,
     ) -> Markup {
         html! {
-            div.card { table {
-                thead { tr {
-                    @for heading in headings.iter().chain(&["Health", "Rate"]) { th { (heading) } }
-                    @for heading in ["Use", "Waiting", "Errors"] { th.number { (heading) } }
-                } }
-                @for (cells, link) in rows {
-                    @let load = self.view.load(&link);
-                    tr {
-                        (cells)
-                        td { @if link.rate().is_some() || load.health > Health::Ok { (self.health(link.ends())) } }
-                        td { (rate(&link)) }
-                        td.number { (percent(load.used.filter(|_| link.rate().is_some()))) }
-                        td.number { (percent(load.waiting.filter(|_| link.rate().is_some()))) }
-                        td.number { (Table::cell(load.errors.map(grouped))) }
+            div.card {
+                table.stack {
+                    thead {
+                        tr {
+                            @for heading in headings.iter().chain(&["Health", "Rate"]) { th { (heading) } }
+                            @for heading in ["Use", "Waiting", "Errors"] { th.number { (heading) } }
+                        }
+                    }
+                    @for (cells, link) in rows {
+                        @let (load, is_up) = (self.view.load(&link), link.rate().is_some());
+                        tr data-link=[link_id(&link)] {
+                            (cells)
+                            td { (self.link_health(&link)) }
+                            td { (rate(&link)) }
+                            td.number data-label="use" { (percent(load.used.filter(|_| is_up))) }
+                            td.number data-label="waiting" { (percent(load.waiting.filter(|_| is_up))) }
+                            td.number data-label="errors" { (Table::cell(load.errors.map(grouped))) }
+                        }
                     }
                 }
-            } }
-        }
-    }
-
-    pub fn events(&self, about: About) -> Markup {
-        let events = match self.daemon.events(about, MAX_EVENTS) {
-            Ok(events) => events,
-            Err(error) => return html! { p.alert { "The events cannot be read: " (error) "." } },
-        };
-        html! {
-            @if !events.is_empty() {
-                h2 { "Latest events" }
-                div.card { table { @for event in events {
-                    tr { td.when { (ago(event.at)) } td { (event.subject) } td { (event.summary) } }
-                } } }
             }
         }
     }
 }
 
+fn lost(loss: Loss) -> Markup {
+    html! { (lost_badge()) " " (when(loss.since)) @if loss.accepted { span.quiet { ", accepted" } } }
+}
+
+/// For the map's tooltips, which no script rewrites.
+pub fn lost_since(loss: Loss) -> String {
+    format!("lost since {}", loss.since.strftime("%F %T UTC"))
+}
+
+/// Text as a value in an address.
+pub fn encoded(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
 pub fn rate(link: &Link) -> String {
-    link.rate().map_or_else(|| Table::cell(link.state()).to_lowercase(), |rate| rate.to_string())
+    let without =
+        || link.state().map_or("not seen".into(), |state| state.to_string().to_lowercase());
+    link.rate().map_or_else(without, |rate| rate.to_string())
 }
 
 pub fn percent(share: Option<f64>) -> String {
@@ -118,15 +153,19 @@ pub fn percent(share: Option<f64>) -> String {
     }
 }
 
-/// The daemon does not know the reader's time zone, so the exact time is in UTC.
-pub fn ago(at: Timestamp) -> Markup {
-    let words = match Timestamp::now().duration_since(at).as_secs().max(0) {
-        seconds @ ..120 => format!("{seconds} s"),
-        seconds @ ..7200 => format!("{} min", seconds / 60),
-        seconds @ ..172_800 => format!("{} h", seconds / 3600),
-        seconds => format!("{} days", seconds / 86_400),
+/// In UTC, since the daemon does not know the reader's zone. The script turns it into that.
+pub fn time(at: Timestamp) -> Markup {
+    html! { time datetime=(format!("{at:.0}")) { (at.strftime("%F %T UTC")) } }
+}
+
+/// A time that is past, and for the last two hours how long ago.
+pub fn when(at: Timestamp) -> Markup {
+    let ago = match Timestamp::now().duration_since(at).as_secs().max(0) {
+        seconds @ ..120 => Some(format!("{seconds} s")),
+        seconds @ ..7200 => Some(format!("{} min", seconds / 60)),
+        _ => None,
     };
-    html! { time datetime=(format!("{at:.0}")) title=(at.strftime("%F %T UTC")) { (words) " ago" } }
+    html! { (time(at)) @if let Some(ago) = ago { " " span.ago { "(" (ago) " ago)" } } }
 }
 
 /// An error's message, with a capital and a full stop.

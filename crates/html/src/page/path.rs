@@ -78,7 +78,7 @@ fn hops(state: &PageState, direction: &Direction) -> Markup {
         let cells = html! {
             td { a href=[link_address(&link)] { (hop.labels[0]) " → " (hop.labels[1]) } }
             td { (Table::cell(hop.ceiling_gbps)) @if is_narrowest(hop) { strong { " narrowest" } } }
-            td { (Table::cell(hop.mtu)) }
+            td data-label="MTU" { (Table::cell(hop.mtu)) }
         };
         Some((cells, link))
     });

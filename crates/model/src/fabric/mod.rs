@@ -44,7 +44,9 @@ pub use policy::{Force, LinkPolicy};
 pub use port::{Masks, Port};
 pub use problem::{Problem, ProblemKind};
 pub use rails::Traces;
-pub use select::{Matching, NameSet, SelectError, Selection, SetMatch, WORD_ENDS, split_port};
+pub use select::{
+    Matching, NameSet, SelectError, Selection, SetMatch, WORD_ENDS, split_port, without_label,
+};
 pub use walk::{DuplicateGuid, Silence, SubnetManager, Unreachable, Walk};
 
 use crate::PortNum;

@@ -152,7 +152,7 @@ impl Fabric {
 
     /// For a search box: what the words name, then all that have them in their name or GUID.
     pub fn search(&self, words: &str) -> Vec<NodeId> {
-        let lower = words.trim().to_lowercase();
+        let lower = without_label(words).to_lowercase();
         let in_guid = |guid: Guid| lower.len() >= 4 && guid.to_string().contains(&lower);
         let partly = self.nodes_where(|node| {
             node.name().to_lowercase().contains(&lower) || node.guid.is_some_and(in_guid)
@@ -161,8 +161,14 @@ impl Fabric {
             let named = ids.into_iter().map(|id| (self[id].name(), id));
             named.sorted_by(|a, b| natural_order(&a.0, &b.0)).map(|(_, id)| id)
         };
-        let named =
-            if lower.is_empty() { Vec::new() } else { self.matches(&lower, Matching::Loose) };
+        let named = match lower.as_str() {
+            "" => Vec::new(),
+            set if set.contains('[') => self.select_set(set).map(|it| it.nodes).unwrap_or_default(),
+            _ => self.select(&lower).map(|(nodes, _)| nodes).unwrap_or_default(),
+        };
+        // `lid 12` does not mean node12.
+        let partly =
+            if lower.len() < words.trim().len() && !named.is_empty() { Vec::new() } else { partly };
         in_order(named).chain(in_order(partly)).unique().collect()
     }
 
@@ -261,6 +267,13 @@ impl Fabric {
         };
         nodes.iter().unique().map(described).collect()
     }
+}
+
+/// `lid 12`, `LID=12` and `guid: 0x2c9…` as other tools print them, without the first word.
+pub fn without_label(words: &str) -> &str {
+    let (label, value) = words.trim().split_once([' ', '=', ':']).unwrap_or_default();
+    let is_label = ["lid", "guid"].iter().any(|it| label.eq_ignore_ascii_case(it));
+    if is_label { value.trim_start_matches([' ', '=', ':']) } else { words.trim() }
 }
 
 /// The port of an adapter that has this LID or GUID. Its first port often shares the node's GUID,

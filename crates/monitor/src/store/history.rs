@@ -18,13 +18,16 @@ use crate::{FabricTotals, PortTotals};
 /// sweeps, one in five minutes for four hours, and one in two hours for a week.
 const LEVELS: [(i64, usize); 3] = [(1, 60), (300_000, 48), (7_200_000, 84)];
 
-/// One node in one sweep.
+/// One node in one sweep. Its [`Run`] is stored after it, where older versions do not look.
 #[derive(Serialize, Deserialize)]
 struct Sample {
     /// When it was read, which is some way into the sweep.
     at: i64,
     ports: Vec<(u8, Totals)>,
 }
+
+/// The same for all sweeps of one process: when the process before it last swept.
+type Run = Option<i64>;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Totals {
@@ -57,6 +60,7 @@ pub fn save(database: &Connection, totals: &FabricTotals) -> Result<()> {
     let sweep = database.last_insert_rowid();
     thin_out(database)?;
 
+    let run: Run = Some(totals.resumed_from.map_or(0, |at| at.as_millisecond()));
     let mut add = database.prepare_cached("INSERT INTO samples VALUES (?, ?, ?)")?;
     for (guid, node_totals) in totals.present() {
         let read = || node_totals.ports.iter().filter(|port| port.is_read && !port.is_silent);
@@ -65,7 +69,8 @@ pub fn save(database: &Connection, totals: &FabricTotals) -> Result<()> {
             at: now + tracking.last_read.saturating_sub(totals.clock).as_millis() as i64,
             ports: read().map(|port| (port.port.0, port.into())).collect(),
         };
-        add.execute(params![sweep, signed(guid), postcard::to_stdvec(&sample).map_err(damaged)?])?;
+        let bytes = postcard::to_stdvec(&(sample, run)).map_err(damaged)?;
+        add.execute(params![sweep, signed(guid), bytes])?;
     }
     Ok(())
 }
@@ -88,28 +93,41 @@ impl Store {
     /// The oldest first.
     pub fn history(&self, port: FabricPort) -> Result<Vec<Point>> {
         let mut query = self.database.prepare_cached(
-            "SELECT ports FROM sweeps CROSS JOIN samples ON sweep = id AND guid = ? ORDER BY id",
+            "SELECT ports FROM sweeps LEFT JOIN samples ON sweep = id AND guid = ? ORDER BY id",
         )?;
-        let samples = query.query_and_then([signed(port.guid)], |row| -> Result<_> {
-            let sample: Sample =
-                postcard::from_bytes(&row.get::<_, Vec<u8>>(0)?).map_err(damaged)?;
-            let totals = sample.ports.iter().find(|(number, _)| *number == port.port.0);
-            let at = time(sample.at)?;
-            Ok(totals.map(|(_, totals)| (at, *totals)))
-        })?;
-        let samples: Vec<_> = samples.flatten_ok().try_collect()?;
-        Ok(samples.into_iter().tuple_windows().filter_map(|(from, to)| point(from, to)).collect())
+        let (mut points, mut last, mut was_read) = (Vec::new(), None, true);
+        for bytes in query.query_map([signed(port.guid)], |row| row.get::<_, Option<Vec<u8>>>(0))? {
+            let found = bytes?.map(|bytes| reading(&bytes, port)).transpose()?.flatten();
+            if let (Some(from), Some(to)) = (last, found) {
+                points.extend(point(from, to, was_read));
+            }
+            (last, was_read) = (found.or(last), found.is_some());
+        }
+        Ok(points)
     }
 }
 
-fn point((since, old): (Timestamp, Totals), (at, new): (Timestamp, Totals)) -> Option<Point> {
+type Reading = (Timestamp, Run, Totals);
+
+fn reading(bytes: &[u8], port: FabricPort) -> Result<Option<Reading>> {
+    let (sample, rest) = postcard::take_from_bytes::<Sample>(bytes).map_err(damaged)?;
+    let (at, run) = (time(sample.at)?, postcard::from_bytes::<Run>(rest).unwrap_or(None));
+    let totals = sample.ports.iter().find(|(number, _)| *number == port.port.0);
+    Ok(totals.map(|(_, totals)| (at, run, *totals)))
+}
+
+/// `was_read` says that no sweep between the two missed the port. An average over a time in which
+/// nobody looked would be drawn as if someone had.
+fn point((since, old_run, old): Reading, (at, run, new): Reading, was_read: bool) -> Option<Point> {
     let seconds = Some(at.duration_since(since).as_secs_f64()).filter(|seconds| *seconds > 0.0)?;
+    let is_gap = !was_read || old_run != run;
     let rise = |old: Option<u64>, new: Option<u64>| new?.checked_sub(old?);
-    let rate = |old, new| Some(rise(old, new)? as f64 / seconds);
+    let rate = |old, new| Some(rise(old, new).filter(|_| !is_gap)? as f64 / seconds);
     let gbps = |old, new| Some(Gbps::from_bytes_per_second(rate(old, new)? * 4.0));
     Some(Point {
         at,
         seconds,
+        gap: is_gap,
         transmit_gbps: gbps(old.sent, new.sent),
         receive_gbps: gbps(old.received, new.received),
         wait_ticks_per_second: rate(old.waited, new.waited).map(f64::round),

@@ -63,7 +63,7 @@ pub struct FabricTotals {
     /// The source's clock at this process's first sweep, and how long earlier processes ran.
     first_clock: Option<Duration>,
     earlier_run_time: Duration,
-    resumed_from: Option<Timestamp>,
+    pub(crate) resumed_from: Option<Timestamp>,
 }
 
 impl FabricTotals {

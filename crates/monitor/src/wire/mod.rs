@@ -290,6 +290,10 @@ impl<T: Transport + 'static> Source for Wire<T> {
         }))
     }
 
+    fn client(&mut self) -> Option<&mut Client> {
+        Some(&mut self.client)
+    }
+
     fn take_bit_errors(&mut self) -> Option<BTreeMap<FabricPort, model::cable::BitErrors>> {
         self.fec.rates.take()
     }

@@ -30,6 +30,9 @@ pub struct Point {
     #[schemars(with = "String")]
     pub at: Timestamp,
     pub seconds: f64,
+    /// The daemon was stopped, or the port was not read, for part of that time. The rates are then null.
+    #[serde(default)]
+    pub gap: bool,
     pub transmit_gbps: Option<Gbps>,
     pub receive_gbps: Option<Gbps>,
     pub wait_ticks_per_second: Option<f64>,

@@ -6,7 +6,7 @@ use std::mem;
 use itertools::Itertools;
 use mad::Query;
 use mad::wire::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-use model::fabric::{NodeId, PortId};
+use model::fabric::{NodeId, PortId, Silence};
 use model::{Guid, Lid, PortKey, PortNum, PortState};
 
 use super::{Ended, Master};
@@ -142,6 +142,8 @@ impl Master {
         let mut asked = BTreeSet::new();
         loop {
             waiting.extend(self.suspects.difference(&asked));
+            // A switch that has died shows only in its neighbours, whose traps it may have carried.
+            waiting.extend(self.neighbours_of_the_silent().filter(|guid| !asked.contains(guid)));
             let route = |guid: &Guid| {
                 let id = port0(*self.nodes.get(guid)?);
                 Some((id, self.subnet.route_to(id)?)).filter(|_| self.is_writable(id))
@@ -178,6 +180,28 @@ impl Master {
                 self.find_routes()?;
             }
         }
+    }
+
+    fn neighbours_of_the_silent(&self) -> impl Iterator<Item = Guid> {
+        let fabric = &self.subnet.fabric;
+        let unread = fabric
+            .walk
+            .iter()
+            .flat_map(|walk| &walk.unreachable)
+            .filter(|it| it.silence == Silence::PortInfo);
+        let failed = self
+            .troubles
+            .failed_now()
+            .filter(|key| key.port.0 == 0)
+            .filter_map(|key| self.port(key));
+        let silent = unread
+            .map(|it| it.port)
+            .chain(failed)
+            .map(|id| &fabric[id.node])
+            .filter(|node| node.is_switch());
+        let peers =
+            silent.flat_map(|node| &node.ports).filter_map(|port| Some(&fabric[port.peer?.node]));
+        peers.filter(|node| node.is_switch()).filter_map(|node| node.guid)
     }
 
     fn ports_of(&self, node: NodeId) -> impl Iterator<Item = PortId> {

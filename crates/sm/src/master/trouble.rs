@@ -84,6 +84,10 @@ impl Troubles {
         self.failing.get(&port).is_some_and(|it| it.sweeps >= TRIES && it.retry_at > self.now)
     }
 
+    pub fn failed_now(&self) -> impl Iterator<Item = PortKey> {
+        self.failing.iter().filter(|(_, it)| it.has_failed_now).map(|(port, _)| *port)
+    }
+
     pub fn resting(&self) -> impl Iterator<Item = PortKey> {
         self.failing.keys().copied().filter(|port| self.is_resting(*port))
     }

@@ -37,6 +37,21 @@ fn a_trap_leads_to_a_look_at_its_switch_and_no_packet_loops_during_the_repair() 
 }
 
 #[test]
+fn a_dead_spine_is_repaired_in_one_sweep_though_it_took_most_traps_with_it() {
+    for spine in ["spine1", "spine2"] {
+        let mut world = World::managed();
+        world.sweeps("node01");
+        (1..=4).for_each(|port| world.unplug(&format!("{spine}:{port}")));
+        world.settle();
+        let sweeps = world.sweeps("node01");
+        assert!(
+            sweeps.len() == 1 && sweeps[0].found.contains(&format!("{spine} left")),
+            "{sweeps:?}"
+        );
+    }
+}
+
+#[test]
 fn a_host_that_goes_and_comes_keeps_its_lid_and_changes_no_other_route() {
     let mut world = World::managed();
     let (lids, lid) = (world.lids(), usize::from(world.network.subnet()["node05"].lid.0));

@@ -1,14 +1,12 @@
 //! `/history` and `/events`, from the store.
 
 use checks::fabric::fabric_port;
-use jiff::Zoned;
-use model::fabric::SelectError;
-use model::time::parse_past;
-use schema::api::{EndHistory, History};
-use serde::Deserialize;
+use model::Gbps;
+use model::fabric::End;
+use schema::api::{EndHistory, History, Point};
 
 use super::{Answer, Json, Refusal, limited, links};
-use crate::{About, EventFilter, EventKind, Handle, link_id, ordered_ends};
+use crate::{About, EventQuery, EventQueryError, Handle, link_id, ordered_ends};
 
 const EVENTS_OF_A_LINK: usize = 100;
 
@@ -19,7 +17,7 @@ pub fn of_link(daemon: &Handle, query: links::One) -> Answer {
     for (end, port) in ordered_ends(&link).filter_map(|end| Some((end, fabric_port(end)?))) {
         ends.push(EndHistory {
             name: end.into(),
-            points: daemon.history(port)?,
+            points: possible(daemon.history(port)?, end),
             bursts: daemon.bursts(port)?,
         });
     }
@@ -33,47 +31,28 @@ pub fn of_link(daemon: &Handle, query: links::One) -> Answer {
     }))
 }
 
-#[derive(Deserialize)]
-pub struct EventQuery {
-    node: Option<String>,
-    port: Option<String>,
-    since: Option<String>,
-    until: Option<String>,
-    kind: Option<String>,
-    before: Option<u64>,
-    #[serde(default)]
-    fold: bool,
-    limit: Option<usize>,
+/// Drops rates that the port cannot have had, as after its counters were replaced. The time of a
+/// reading is a little uncertain, so a rate just above the port's is taken as that.
+fn possible(mut points: Vec<Point>, end: End) -> Vec<Point> {
+    let best = end.port.supported.and_then(fabric::change::best).into_iter().chain(end.port.rate());
+    let Some(most) = best.map(|rate| rate.data()).reduce(Gbps::max) else { return points };
+    for rate in points.iter_mut().flat_map(|it| [&mut it.transmit_gbps, &mut it.receive_gbps]) {
+        *rate = rate.filter(|rate| *rate <= most * 1.25).map(|rate| rate.min(most));
+    }
+    points
 }
 
 pub fn events(daemon: &Handle, query: EventQuery) -> Answer {
-    let (view, now) = (daemon.view(), Zoned::now());
-    let time = |text: Option<String>| {
-        text.map(|text| parse_past(&text, &now))
-            .transpose()
-            .map_err(|it| Refusal::bad(it.to_string()))
-    };
-    let mut filter = EventFilter::new(limited(query.limit, 100)?);
-    (filter.since, filter.until) = (time(query.since)?, time(query.until)?);
-    (filter.before, filter.is_folded) = (query.before, query.fold);
-    let kinds = query.kind.iter().flat_map(|kinds| kinds.split(',')).map(EventKind::parse);
-    filter.kinds = kinds.collect::<Result<_, _>>().map_err(Refusal::bad)?;
-    // `port` may leave out the number of an adapter's only port.
-    let port = query.port.map(|wanted| {
-        match view.find_port(&wanted).map(|id| view.fabric().end(id).key()) {
-            Ok(Some(key)) => Ok(format!("{}:{}", key.guid, key.port)),
-            Err(
-                error @ (SelectError::Ambiguous { .. }
-                | SelectError::WhichPort { .. }
-                | SelectError::NoPort { .. }),
-            ) => Err(error),
-            _ => Ok(wanted),
+    limited(query.limit, 0)?;
+    Ok(Json::of(query.answer(daemon)?))
+}
+
+impl From<EventQueryError> for Refusal {
+    fn from(error: EventQueryError) -> Self {
+        match error {
+            EventQueryError::Bad(why) => Self::bad(why),
+            EventQueryError::Select(error) => error.into(),
+            EventQueryError::Store(error) => error.into(),
         }
-    });
-    if let Some(wanted) = port.transpose()?.or(query.node) {
-        filter.add_node(&wanted, view.fabric())?;
     }
-    let found = daemon.search_events(&filter)?;
-    filter.check_found(&found.events)?;
-    Ok(Json::of(found))
 }
