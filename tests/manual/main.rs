@@ -178,7 +178,9 @@ fn every_command_in_the_table_of_habits_is_one_that_ibscope_takes() {
     assert!(commands.len() > 20);
     for command in commands {
         // Arguments are read in order, so a wrong one is refused before `--help` is seen.
-        let own_words = command.split(' ').take_while(|word| *word != "perfmgr");
+        let is_for_console =
+            |word: &&str| command.starts_with("console") && ["perfmgr", "sm"].contains(word);
+        let own_words = command.split(' ').take_while(|word| !is_for_console(word));
         Ran::of(here().args(own_words).arg("--help")).success();
     }
 }

@@ -30,7 +30,8 @@ fn a_node_that_is_named_in_markup_appears_as_that_text() {
     let mut ibsim = need!(Ibsim::start(&topology));
     ibsim.manage();
     Ran::of(ibsim.command(IBSCOPE).args(["check", "--fabric", "--html", "report.html"])).exits(1);
-    let daemon = Daemon::start(ibsim.command(IBSCOPE).args(["serve", "--state", "state"]));
+    let daemon =
+        Daemon::start(ibsim.command(IBSCOPE).args("serve --state state --sweep-time 1".split(' ')));
 
     node.env("NAME", MARKUP).env("DAEMON", daemon.url() + "/");
     node.env("REPORT", format!("file://{}/report.html", ibsim.folder().display()));
@@ -40,7 +41,7 @@ fn a_node_that_is_named_in_markup_appears_as_that_text() {
 #[test]
 fn every_view_works_without_a_script_and_says_what_it_cannot_find() {
     let ignores = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&ignores, "link.width-reduced 2999-01-01T12:00 cable on order").unwrap();
+    std::fs::write(&ignores, "link.width-reduced 2099-01-01T12:00 cable on order").unwrap();
     let daemon = Daemon::start(ibscope("serve --demo --ignore-file").arg(ignores.path()));
     for (address, status, words) in [
         ("/", 200, "Problems found"),
@@ -56,7 +57,7 @@ fn every_view_works_without_a_script_and_says_what_it_cannot_find() {
         ("/events?since=%3Cb%3E", 200, "a time such as"),
         ("/sm", 404, "No subnet manager runs here"),
         ("/no/such/page", 404, "../../assets/page.css"),
-        ("/", 200, "2999-01-01"),
+        ("/", 200, "2099-01-01"),
         ("/node?node=leaf1", 200, "Port 6"),
         ("/node?node=%3Cb%3E", 404, "&lt;b&gt;"),
         ("/link?port=leaf1:6", 200, "2xHDR"),

@@ -22,9 +22,9 @@ const eachEnd = (ends, value) =>
 
 /** @type {Record<string, (ends: End[]) => Line[]>} */
 const LINES = {
-  // One end's counters give both directions, and an adapter's may not be read.
+  // One end's counters give both directions, and an adapter's may not be read, or have gone.
   traffic(ends) {
-    const end = ends.find(({ points }) => points.length > 0) ?? ends[0];
+    const end = ends.reduce((best, other) => (other.points.length > best.points.length ? other : best));
     return [
       { label: `from ${portName(end)}`, points: end.points, value: (at) => at.transmit_gbps },
       { label: `to ${portName(end)}`, points: end.points, value: (at) => at.receive_gbps },

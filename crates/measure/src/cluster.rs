@@ -1,10 +1,9 @@
 //! All that a run asks of the hosts.
 
 use model::Text;
-use model::measurement::{Measurement, Outcome};
 
 use crate::inventory::Inventory;
-use crate::perftest::Spec;
+use crate::perftest::{Figure, Spec};
 use crate::rails::Endpoint;
 
 /// A host is known by its place in [`crate::Hosts`]. No two threads use one host at a time.
@@ -32,11 +31,6 @@ pub struct Ran {
     pub server_command: String,
     pub client_command: String,
     pub figure: Figure,
-}
-
-pub enum Figure {
-    Rate(Box<Measurement>),
-    Other(Outcome),
 }
 
 /// Why a host gave no answer. The text is the last that its launcher said.

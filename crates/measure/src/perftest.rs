@@ -1,9 +1,8 @@
 //! perftest's command lines, and what it prints. The options are those that every version has.
 
-use model::measurement::{Operation, Outcome};
+use model::measurement::{Measurement, Operation, Outcome};
 use model::text::shell_word;
 
-use crate::cluster::Figure;
 use crate::options::Options;
 use crate::rails::Endpoint;
 
@@ -124,6 +123,12 @@ impl From<&Endpoint> for EndWords {
             gpu: gpu_arguments.clone(),
         }
     }
+}
+
+/// What a test gave.
+pub enum Figure {
+    Rate(Box<Measurement>),
+    Other(Outcome),
 }
 
 /// How a command ended.

@@ -6,10 +6,11 @@ use model::measurement::{Latency, Measurement, Operation, Outcome};
 use model::survey::TestedPort;
 use model::{Gbps, Host};
 
-use crate::cluster::{Cluster, Figure, Job, Ran, Trouble};
+use crate::cluster::{Cluster, Job, Ran, Trouble};
 use crate::hosts::Hosts;
 use crate::inventory::Inventory;
 use crate::options::Options;
+use crate::perftest::Figure;
 
 /// What a port can start in a second, which limits small messages.
 const MESSAGES_A_SECOND: f64 = 6e6;

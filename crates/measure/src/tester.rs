@@ -8,9 +8,9 @@ use model::{Gap, Host};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use crate::cluster::{Cluster, Figure, Job, Ran, Trouble};
+use crate::cluster::{Cluster, Job, Ran, Trouble};
 use crate::options::Options;
-use crate::perftest::Spec;
+use crate::perftest::{Figure, Spec};
 use crate::rails::Endpoint;
 
 pub trait Progress: Sync {

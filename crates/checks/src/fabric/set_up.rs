@@ -14,7 +14,7 @@ rules! {
         meaning: "`ibscope sm` cannot give a port a LID, so the port stays in Initialize.",
         fix: "Make room in the state folder if it is full. If the LIDs have run out, lower `lmc`.",
     }
-    HELD_BACK = "sm.link-held-back" {
+    AVOIDED = "sm.link-avoided" {
         meaning: "A cable between switches keeps going down, so `ibscope sm` routes around it until it is steady.",
         fix: "Reseat or replace the cable.",
     }
@@ -46,11 +46,9 @@ pub fn judge_problems(fabric: &Fabric, problems: &[Problem]) -> Vec<Case> {
                 (&NOT_SET_UP, Severity::Error, "The subnet manager cannot set this up.")
             }
             ProblemKind::NoLid => (&NO_LID, Severity::Error, "This port gets no LID."),
-            ProblemKind::Flapping => (
-                &HELD_BACK,
-                Severity::Warning,
-                "This link keeps going down, and carries no routes.",
-            ),
+            ProblemKind::Flapping => {
+                (&AVOIDED, Severity::Warning, "This link keeps going down, and carries no routes.")
+            }
             ProblemKind::TooManyPartitions => {
                 (&TOO_MANY_PARTITIONS, Severity::Warning, "This port lacks some of its partitions.")
             }

@@ -11,11 +11,11 @@ use itertools::Itertools;
 use model::measurement::Outcome;
 use model::text::shell_word;
 
-use crate::cluster::{Cluster, Figure, Job, Ran, Trouble};
+use crate::cluster::{Cluster, Job, Ran, Trouble};
 use crate::hosts::{Hosts, LOCAL};
 use crate::inventory::{Inventory, READ_SCRIPT};
 use crate::options::Options;
-use crate::perftest::{Ended, time_limit};
+use crate::perftest::{Ended, Figure, time_limit};
 use shell::{Event, Shell};
 
 /// Above perftest's own 18515, and below those that Linux gives to clients.
