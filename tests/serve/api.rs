@@ -28,7 +28,9 @@ fn the_demo_s_link_goes_bad_and_leads_from_its_finding_to_its_history() {
     assert_eq!((&link["health"], &link["rate"]), (&json!("warning"), &json!("4xHDR")));
     assert_eq!(link["ends"][1]["supported"]["widths"], json!(["1X", "2X", "4X"]));
     assert_eq!(daemon.json("link?port=spine1:2")["id"], id);
-    assert_eq!(daemon.json("links?sort=sickest&limit=1")["links"][0]["id"], id);
+    let sickest = daemon.json("links?sort=sickest&limit=2");
+    let first = &daemon.json("findings")["findings"][0]["links"][0]["id"];
+    assert!(sickest["links"][0]["id"] == *first && sickest["links"][1]["id"] == id, "{sickest}");
 
     let history = daemon.json(&format!("history?port={id}"));
     let points = items(&history["ends"][0]["points"]);

@@ -115,7 +115,8 @@ fn every_other_command_does_its_job() {
 fn mistakes_are_named_and_a_session_goes_on_after_them() {
     let served = Served::demo("");
     for (words, complaint) in [
-        ("resweep", "unrecognized subcommand 'resweep'"),
+        ("loglevel", "unrecognized subcommand 'loglevel'"),
+        ("resweep", "no subnet manager"),
         ("pm sweep_time 0", "expected seconds"),
         ("pm sweep_time", "<SECONDS>"),
         ("pm pc nosuch", "no node has the name"),

@@ -41,7 +41,7 @@ fn a_node_that_is_named_in_markup_appears_as_that_text() {
 #[test]
 fn every_view_works_without_a_script_and_says_what_it_cannot_find() {
     let ignores = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&ignores, "link.width-reduced 2099-01-01T12:00 cable on order").unwrap();
+    std::fs::write(&ignores, "link.congested 2099-01-01T12:00 a known job").unwrap();
     let daemon = Daemon::start(ibscope("serve --demo --ignore-file").arg(ignores.path()));
     for (address, status, words) in [
         ("/", 200, "Problems found"),

@@ -17,7 +17,8 @@ pub fn show(state: &PageState, _: &Asked) -> Screen {
     let content = html! {
         (findings::verdict(found, "Nothing found that slows RDMA", state.status.simulated))
         p {
-            "Watching " (count(ports, "port")) " on " (count(fabric.nodes.len(), "node")) ". "
+            "Watching " (count(ports, "port")) " on " (count(fabric.nodes.len(), "node")) "."
+            (render::words::ignored(state.view.ignored().len())) " "
             a href="map" { "See the map" }
         }
         (state.findings(0..found.len().min(MAX_FINDINGS)))

@@ -1,6 +1,8 @@
 //! The fabric's links, as a daemon ranks them.
 
 use itertools::Itertools;
+use itertools::Itertools;
+use itertools::Itertools;
 use model::Counter;
 use model::text::{count, grouped, listed};
 use schema::api::{EndActivity, EndDetail, EndHistory, LinkStatus, Links, Point};
@@ -67,6 +69,7 @@ pub fn busiest(fabric: &FabricReading, filter: &str) -> Sheet {
 pub fn sickest(fabric: &FabricReading, filter: &str) -> Sheet {
     let rows = shown(fabric, &fabric.sickest, filter).map(|link| {
         let problems = link.status.finding_ids.iter().map(|id| id.rsplit('.').next().unwrap_or(id));
+        let problems = problems.chain(link.status.lost_at.map(|_| "lost")).unique();
         let cells = [
             Cell::severity(link.status.load.health.severity()),
             Cell::text(listed(problems, 1)),
