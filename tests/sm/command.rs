@@ -47,6 +47,7 @@ fn a_key_that_is_not_honoured_is_named_and_an_unsafe_one_is_refused() {
         run("routing_engine ftree\nsm_priority 3\n").success().json()["ignored_keys"],
         serde_json::json!(["routing_engine"])
     );
+    assert!(run("# lmc 2\n").exits(2).stderr.contains("sets no key"));
     assert!(run("lmc 0\nm_key_per_port TRUE\n").exits(2).stderr.contains("m_key_per_port"));
 }
 

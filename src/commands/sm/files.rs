@@ -22,6 +22,12 @@ fn usual(name: &str) -> Option<PathBuf> {
 
 pub fn read_conf(file: &Path) -> Result<(SmConf, Option<MKey>)> {
     let bytes = read_bytes(file)?;
+    // The defaults could change the LMC or the M_Key of a running subnet.
+    ensure!(
+        !opensm_conf::is_empty(&bytes),
+        "{} sets no key. For the defaults, leave --opensm-conf out",
+        name_of(file)
+    );
     let common = opensm_conf::read(&bytes).with_context(|| name_of(file))?;
     let keys = sm_conf::read(&bytes).with_context(|| name_of(file))?;
     let policy = keys.qos_policy_file.clone().or_else(|| usual("qos-policy.conf"));

@@ -1,8 +1,6 @@
 //! The fabric's links, as a daemon ranks them.
 
 use itertools::Itertools;
-use itertools::Itertools;
-use itertools::Itertools;
 use model::Counter;
 use model::text::{count, grouped, listed};
 use schema::api::{EndActivity, EndDetail, EndHistory, LinkStatus, Links, Point};
