@@ -91,6 +91,15 @@ fn the_saved_run_gives_check_and_compare_the_same_answers() {
 }
 
 #[test]
+fn a_run_that_an_earlier_release_saved_still_opens() {
+    let checked = Ran::of(
+        ibscope("check --json").arg(lab::project("tests/samples/snapshot-format-1-measured.json")),
+    )
+    .exits(1);
+    assert_eq!(checked.findings("measured.slow-port")[0]["host"], "node03");
+}
+
+#[test]
 fn real_perftest_runs_here_and_between_hosts_of_which_one_is_slow() {
     let part = need!(in_guest("results.sh"));
     let local = json(part("local"));

@@ -105,3 +105,22 @@ fn what_cannot_be_answered_is_refused_in_json() {
         );
     }
 }
+
+#[test]
+fn a_restart_is_a_gap_in_the_history_and_no_rate_is_above_the_links() {
+    let state = tempfile::tempdir().unwrap();
+    let mut points = Vec::new();
+    for _ in 0..2 {
+        let mut serve = crate::ibscope("serve --demo --sweep-time 0.6 --state");
+        let daemon = lab::daemon::Daemon::start(serve.arg(state.path()));
+        daemon.wait_for("sweeps", || daemon.json("status")["sweeps"].as_u64() > Some(2));
+        points = items(&daemon.json("history?port=leaf1:5")["ends"][0]["points"]).to_vec();
+    }
+    let (gaps, rest): (Vec<_>, Vec<_>) = points.iter().partition(|point| point["gap"] == true);
+    assert!(gaps.len() == 1 && gaps[0]["transmit_gbps"].is_null(), "{points:?}");
+    assert!(
+        rest.len() >= 4
+            && rest.iter().all(|point| point["transmit_gbps"].as_f64().unwrap() <= 200.0),
+        "{points:?}"
+    );
+}

@@ -69,12 +69,12 @@ fn sheet(Sheet { title, headings, rows }: &Sheet) -> Markup {
     let is_number = |column: usize| headings[column].starts_with('>');
     html! {
         h2 { (title) }
-        div.card { table {
+        div.card { table.stack {
             thead { tr { @for (column, heading) in headings.iter().enumerate() {
                 th.number[is_number(column)] { (heading.trim_start_matches('>')) }
             } } }
             @for row in rows {
-                tr { @for (column, cell) in row.iter().enumerate() { td.number[is_number(column)] { (cell) } } }
+                tr { @for (column, cell) in row.iter().enumerate() { td.number[is_number(column)] data-label=[(column > 0).then(|| headings[column].trim_start_matches('>'))] { (cell) } } }
             }
         } }
     }
