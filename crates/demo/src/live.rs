@@ -15,9 +15,10 @@ pub const HOSTS: RangeInclusive<i64> = 8..=11_664;
 /// Half of a large switch's ports face down.
 const HALF: usize = 18;
 const UPTIME: Duration = Duration::from_secs(3600);
-/// The simulation catches up with the wall clock when it is this far behind.
-const STEP: Duration = Duration::from_millis(500);
-
+/// The simulation catches up with the wall clock when it is this far behind. A step as long as a
+/// sweep would put two sweeps' traffic into one, but a large subnet takes long to move.
+const SMALL_STEP: Duration = Duration::from_millis(20);
+const LARGE_STEP: Duration = Duration::from_millis(500);
 /// The bad link starts to damage packets, and later to go down, this many seconds in.
 const DAMAGE_FROM: f64 = 10.0;
 const DROPS_FROM: f64 = 60.0;
@@ -34,6 +35,7 @@ pub struct Live {
     in_flight: usize,
     /// When the traffic last moved, since the start.
     stepped_at: Duration,
+    step: Duration,
     bad: PortId,
     drops: u32,
     /// The switch port that faces a host to which too many send.
@@ -65,7 +67,8 @@ impl Live {
             subnet.start_manager();
         }
         let (started, stepped_at) = (Instant::now(), Duration::ZERO);
-        let mut live = Self { subnet, started, in_flight: 0, stepped_at, bad, drops: 0, hot };
+        let step = if hosts > 100 { LARGE_STEP } else { SMALL_STEP };
+        let mut live = Self { subnet, started, in_flight: 0, stepped_at, step, bad, drops: 0, hot };
         live.move_traffic(0.0);
         live.subnet.pass(UPTIME);
         Self { started: Instant::now(), ..live }
@@ -160,14 +163,14 @@ fn tree(hosts: usize) -> (Subnet, usize) {
 impl Transport for Live {
     /// Between sweeps the simulation's own clock stands still.
     fn now(&self) -> Duration {
-        let is_behind = self.in_flight == 0 && self.started.elapsed() > self.stepped_at + STEP;
+        let is_behind = self.in_flight == 0 && self.started.elapsed() > self.stepped_at + self.step;
         let wall = if is_behind { UPTIME + self.started.elapsed() } else { Duration::ZERO };
         self.subnet.now().max(wall)
     }
 
     fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> io::Result<()> {
         // A jump in time would make every query in flight overdue.
-        if self.in_flight == 0 && self.started.elapsed() > self.stepped_at + STEP {
+        if self.in_flight == 0 && self.started.elapsed() > self.stepped_at + self.step {
             self.step(self.started.elapsed());
         }
         self.in_flight += 1;
@@ -204,7 +207,7 @@ impl Transport for Unmanaged {
         let arrival = self.0.subnet.receive(deadline)?;
         let elapsed = self.now() - UPTIME;
         std::thread::sleep(elapsed.saturating_sub(self.0.started.elapsed()));
-        if elapsed > self.0.stepped_at + STEP {
+        if elapsed > self.0.stepped_at + self.0.step {
             self.0.step(elapsed);
         }
         Ok(arrival)
