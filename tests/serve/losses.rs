@@ -140,18 +140,20 @@ fn a_loss_ends_when_it_is_accepted_or_ignored_and_a_host_that_is_off_is_none() {
 
 #[test]
 fn a_daemon_that_has_lost_most_of_the_subnet_says_so() {
-    let sim = need!(managed_rack(4));
+    let mut sim = need!(managed_rack(4));
     let served = Served::on(&sim, "");
-    let uplinks = |verb: &str| {
+    let uplinks = |sim: &Ibsim, verb: &str| {
         (25..=32).for_each(|port| sim.say(&format!("{verb} {}[{port}]", Rack::id("leaf1"))))
     };
-    uplinks("Unlink");
+    uplinks(&sim, "Unlink");
     assert_eq!(served.sweeps(1), ["fabric.cut-off the subnet"]);
     assert_eq!(
         served.daemon.get("/healthz"),
         (503, "23 of the subnet's 30 nodes are lost or out of sight\n".into())
     );
-    uplinks("ReLink");
+    uplinks(&sim, "ReLink");
+    // ibsim sends a trap once, and OpenSM can miss a link that comes up during its sweep.
+    sim.signal_manager(Signal::HUP);
     served.daemon.wait_for("the repair", || served.sweeps(1).is_empty());
     assert_eq!(served.daemon.get("/healthz").0, 200);
 
