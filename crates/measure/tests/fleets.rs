@@ -76,6 +76,28 @@ fn among_a_thousand_noisy_hosts_every_slow_one_is_named_and_no_other() {
     }
 }
 
+#[test]
+fn among_a_few_hosts_scatter_is_not_taken_for_a_slow_host() {
+    for count in [3, 4, 6, 8] {
+        let all = hosts(count);
+        // Each test loses up to `noise`, and n2 sends at `share` of the rate.
+        let runs = |noise: f64, share: f64| {
+            Vec::from_iter((0..300).map(|seed| {
+                let mut rng = Rng::with_seed(seed);
+                let rngs = Mutex::new(Vec::from_iter(all.iter().map(|_| rng.fork())));
+                named(&survey(&all, None, |from, _| {
+                    let best = if from == 2 { 195.0 * share } else { 195.0 };
+                    best * (1.0 - noise * rngs.lock().unwrap()[from].f64())
+                }))
+            }))
+        };
+        let false_alarms = |noise| runs(noise, 1.0).iter().filter(|it| !it.is_empty()).count();
+        let found = runs(0.06, 0.8).iter().filter(|it| **it == [(2, [true, false])].into()).count();
+        let alarms = [false_alarms(0.25), false_alarms(0.5)];
+        assert!(alarms[0] <= 3 && alarms[1] <= 12 && found >= 297, "{count}: {alarms:?} {found}");
+    }
+}
+
 /// 32 hosts, 4 to a leaf.
 fn tree() -> Fabric {
     let mut fabric =

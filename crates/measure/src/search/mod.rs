@@ -5,6 +5,7 @@
 
 mod evidence;
 mod rounds;
+mod scatter;
 mod verdict;
 
 pub use evidence::Sample;

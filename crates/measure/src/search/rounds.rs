@@ -6,10 +6,12 @@ use itertools::Itertools;
 
 use super::Batch;
 use super::evidence::Evidence;
+use super::scatter::noise_floor;
 
 /// Up to this many ports, every first pair can have a slow end, and then all look alike.
 pub const SMALL_FLEET: usize = 6;
-/// A port or a path is tried this often, since any one test can be disturbed.
+/// A port or a path is tried this often, since any one test can be disturbed. A port whose results
+/// are within the scatter is tried in every round.
 const TRIES: usize = 3;
 /// Pairs of good ports that run beside the suspects, to show how much results scatter.
 const CONTROLS: usize = 4;
@@ -30,18 +32,25 @@ pub fn plan(evidence: &Evidence, ports: &[usize], round: usize, max_pairs: usize
         // Three rounds without one good port will not give one.
         next.pairs.retain(|_| round <= TRIES);
     } else {
+        let floor = noise_floor(evidence);
+        // A small fleet has few controls, and its rounds are short.
+        let is_small = ports.len() <= SMALL_FLEET;
         let needs_a_try = |port: &usize| {
-            evidence.unproven(*port).any(|it| evidence.fair_tries(*port, it).len() < TRIES)
+            evidence.unproven(*port).any(|direction| {
+                let tries = evidence.fair_tries(*port, direction);
+                let is_within_scatter = tries.iter().any(|it| evidence.samples[*it].rate >= floor);
+                is_small || tries.len() < TRIES || is_within_scatter
+            })
         };
         let suspects = rest.into_iter().filter(needs_a_try).collect_vec();
         suspects.iter().for_each(|suspect| next.find_partner(*suspect, &good));
-        if ports.len() <= SMALL_FLEET {
+        if is_small {
             let has_met_one = |port: &usize| evidence.partners(*port).unique().count() < 2;
             next.pair_strangers(&good.iter().copied().filter(has_met_one).collect_vec(), ports);
         }
         next.cross_leaves(&good);
         if suspects.iter().any(|suspect| evidence.partners(*suspect).next().is_some()) {
-            next.pair_neighbours(&good, CONTROLS);
+            next.add_controls(&good);
         }
         let again = evidence.doubtful_paths().into_iter().filter(|(ends, samples)| {
             samples.len() < TRIES && ends.iter().all(|end| good.binary_search(end).is_ok())
@@ -102,6 +111,19 @@ impl Round<'_> {
             if let Some(other) = strangers.min_by_key(rank) {
                 self.add([port, other]);
             }
+        }
+    }
+
+    /// In a small fleet the suspects leave no good pair free, and one runs after them.
+    fn add_controls(&mut self, good: &[usize]) {
+        let before = self.pairs.len();
+        self.pair_neighbours(good, CONTROLS);
+        if self.pairs.len() == before {
+            let pairs = good.iter().tuple_windows().map(|(one, other)| [*one, *other]);
+            pairs
+                .min_by_key(|pair| self.evidence.crosses(*pair))
+                .into_iter()
+                .for_each(|it| self.add(it));
         }
     }
 

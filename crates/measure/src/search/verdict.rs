@@ -1,14 +1,9 @@
 //! What the rounds have shown. Nothing is called slow on one result, or within the noise.
 
-use itertools::Itertools;
-
-use super::evidence::{Evidence, RECEIVING, SENDING, quantile};
+use super::evidence::{Evidence, SENDING};
+use super::scatter::noise_floor;
 
 const LEAST_TRIES: usize = 2;
-/// Three standard deviations, in median absolute deviations.
-const SCATTER: f64 = 3.0 * 1.4826;
-/// Below this share of the controls' median, no scatter is an excuse.
-const BEYOND_DOUBT: f64 = 0.5;
 
 pub struct Verdict {
     pub usual: f64,
@@ -84,21 +79,4 @@ impl Verdict {
             slow_paths: paths.map(path).collect(),
         }
     }
-}
-
-/// The least that a good pair can be expected to give. Only tests between ends that had already
-/// been proven count, since the tests that proved them were chosen for being fast.
-fn noise_floor(evidence: &Evidence) -> f64 {
-    let controls = evidence.samples.iter().filter(|sample| {
-        let mut ends = sample.ends().into_iter().zip([SENDING, RECEIVING]);
-        sample.rate > 0.0
-            && !evidence.crosses(sample.ends())
-            && ends.all(|(port, way)| {
-                evidence.proven_in(port, way).is_some_and(|it| it < sample.round)
-            })
-    });
-    let rates = controls.map(|sample| sample.rate).collect_vec();
-    let Some(median) = quantile(rates.iter().copied(), 0.5) else { return f64::INFINITY };
-    let deviation = quantile(rates.iter().map(|rate| (rate - median).abs()), 0.5).unwrap_or(0.0);
-    (median - SCATTER * deviation).max(median * BEYOND_DOUBT)
 }
