@@ -5,6 +5,10 @@
 # They share one network namespace, since Linux 6.1's rxe works in no other.
 [[ ${IBSCOPE_GUEST:-} == 1 ]] || { echo "this is for the guest of lab/guest.sh" >&2; exit 1; }
 
+# QEMU runs one processor at a time. While perftest polls on one, netem's timers on the others wait,
+# and rates scatter by a factor of four.
+echo 0 | tee /sys/devices/system/cpu/cpu[1-9]/online >/dev/null
+
 modprobe -a veth bridge sch_netem
 mkdir -p /run/sshd /run/hosts
 # Whatever keys and settings the real machine has stay out of sight.

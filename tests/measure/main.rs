@@ -17,7 +17,7 @@ fn ibscope(words: &str) -> Command {
 
 /// What a script of `guest/` printed under each `=== name`.
 fn in_guest(script: &str) -> Result<impl Fn(&str) -> String + use<>, lab::Missing> {
-    // A guest that is short of CPU gives rates that scatter more than netem slows them.
+    // perftest polls, so each guest takes a whole CPU.
     static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
     lab::tool("sshd")?;

@@ -23,4 +23,6 @@ add_host 6 /run/old
 echo '127.0.1.7 h7' >>/run/hosts/names
 send_at 3 2mbit
 echo '=== fleet'
-"$ibscope" measure 'h[1-7]' --apply --duration 4 --size 16384 --tolerance 40 --timeout 60 --json || (($? == 1))
+# Packets wait in netem for longer than perftest's usual timeout, after which they are sent again.
+"$ibscope" measure 'h[1-7]' --apply --duration 4 --size 16384 --tolerance 40 --timeout 60 --json \
+    -- --qp-timeout=22 || (($? == 1))
