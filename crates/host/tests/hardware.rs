@@ -153,4 +153,11 @@ fn settings_errors_and_a_roce_port() {
         Some(10.0)
     );
     assert_eq!(port.hw_counters_rise.as_ref().unwrap()["out_of_sequence"], 7);
+
+    // Each rise is since the reading before, and not since the first.
+    write(&function.join("infiniband/mlx5_0/ports/1"), &[("hw_counters/out_of_sequence", "20")]);
+    read_counters_again(&root, &mut host, std::time::Duration::from_secs(2));
+    let port = first_port(&host, "mlx5_0");
+    assert_eq!(port.hw_counters_rise.as_ref().unwrap()["out_of_sequence"], 3);
+    assert_eq!(port.hw_counters.as_ref().unwrap()["out_of_sequence"], 20);
 }

@@ -41,6 +41,7 @@ pub fn read_counters_again(root: &Root, host: &mut Host, elapsed: Duration) {
             if let (Some(before), Some(now)) = (&mut port.hw_counters, of_driver(&dir)) {
                 port.hw_counters_rise = Some(rises(before, &now));
                 port.hw_counters_seconds = Some(elapsed.as_secs_f64());
+                *before = now;
             }
         }
     }
