@@ -116,6 +116,7 @@ fn errors_are_evidence() {
     let ran = check("perftest-failed-run", &["measured.failed"]);
     says(&ran, "measured.failed", "12");
     says(&ran, "measured.failed", "retry counter exceeded");
+    says(&ran, "measured.at-limit", "A test failed all the same");
     let ran = check("smp-timeout-dropped", &["node.unreachable"]);
     says(&ran, "node.unreachable", "0,1,7");
     says(&ran, "node.unreachable", "incomplete");

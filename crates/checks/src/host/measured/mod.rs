@@ -38,9 +38,15 @@ pub fn judge(snapshot: &Snapshot, others: &[Case]) -> Judgement<Case> {
                 continue;
             }
             let stall = run.stall().map(|case| bed.own(case));
+            let has_failed = other_runs::any_failed(&bed.host.other_runs, run.best);
             match judge_run(run, &runs, bed, &beds, &index) {
                 Ok(found) => cases.extend(found.into_iter().map(|case| match &stall {
                     Some(stall) if case.breaks(&BELOW_EXPECTED) => case.caused_by(stall),
+                    _ if has_failed && case.breaks(&AT_LIMIT) && case.cause.is_none() => {
+                        case.fix(
+                            "A test failed all the same. Fix measured.failed, and measure again.",
+                        )
+                    }
                     _ => case,
                 })),
                 Err(doubt) => {

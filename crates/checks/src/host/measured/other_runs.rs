@@ -1,6 +1,6 @@
 //! Tests that gave no rate: latencies, and runs that failed.
 
-use model::measurement::{Latency, OtherRun, Outcome, completion_status};
+use model::measurement::{Latency, Measurement, OtherRun, Outcome, completion_status};
 use model::text::grouped;
 
 use super::runs::subject;
@@ -19,6 +19,12 @@ rules! {
 
 const SMALL_MESSAGE: u32 = 256;
 const USUAL_MICROSECONDS: f64 = 5.0;
+
+/// Whether a test failed on the adapter that gave this result, as far as the input says.
+pub fn any_failed(runs: &[OtherRun], result: &Measurement) -> bool {
+    let mut failed = runs.iter().filter(|run| !matches!(run.outcome, Outcome::Latency(_)));
+    failed.any(|run| run.device.is_none() || result.device.is_none() || run.device == result.device)
+}
 
 pub fn case(run: &OtherRun) -> Case {
     let (subject, program) = (subject(run.device.as_ref()), &run.program);
