@@ -61,6 +61,8 @@ test("a host that leaves keeps its pages, its history and its events", () =>
     await page.goto(`${DAEMON}search?q=H5.cluster.local`);
     await page.locator("tr", { hasText: "lost" }).getByRole("link", { name: "H5 mlx5_0" }).click();
     await page.locator("tr", { hasText: "left the subnet" }).waitFor();
+    await page.getByText(/last LID \d+/).waitFor();
+    await page.getByRole("cell", { name: /was 4xHDR/ }).waitFor();
     await page.getByRole("link", { name: "H5", exact: true }).click();
     await page.getByText("1 rail, 1 lost").waitFor();
     await page.getByRole("link", { name: "mlx5_0", exact: true }).click();

@@ -7,7 +7,7 @@ use checks::fabric::fabric_port;
 use checks::{FabricPort, Finding, Ignored, Judgement, Severity};
 use itertools::Itertools;
 use jiff::Timestamp;
-use model::fabric::{End, Link, Loss, Losses, NodeId, PortId, Remembered};
+use model::fabric::{End, Link, Loss, Losses, Node, NodeId, PortId, Remembered};
 use model::{Fabric, Gap, Guid, PortState};
 use rustc_hash::FxHashMap;
 
@@ -129,6 +129,11 @@ impl View {
 
     pub fn loss_of_node(&self, node: NodeId) -> Option<Loss> {
         self.topology.known.absent.get(&node).copied()
+    }
+
+    /// `None` unless the node is absent.
+    pub fn last_seen(&self, node: NodeId) -> Option<&Node> {
+        self.topology.losses.last_seen(self.fabric()[node].guid?)
     }
 
     pub fn loss_of_link(&self, link: &Link) -> Option<Loss> {

@@ -28,6 +28,7 @@ pub fn show(state: &PageState, asked: &Asked) -> Screen {
         h1 { (name) }
         p {
             (state.link_health(&link)) @if state.view.loss_of_link(&link).is_none() { " · " (rate(&link)) }
+            @if let Some(last) = state.last_rate(&link) { " · " (last) }
             @if link.rate().is_some() { " · " (percent(state.view.load(&link).used)) " used" }
         }
         (state.findings(state.view.findings_of(link.ends())))

@@ -26,11 +26,12 @@ pub fn show(state: &PageState, asked: &Asked) -> Screen {
     // A name reads better in the form than a GUID does, if it means this node alone.
     let is_own_name = fabric.select_one(&node.name()) == Ok((id, None));
     let start = if is_own_name { node.name().into_owned() } else { Table::cell(node.guid) };
-    let is_lost = state.view.loss_of_node(id).is_some();
+    let last_seen = state.view.last_seen(id);
+    let is_lost = last_seen.is_some();
     let content = html! {
         h1 { (node.name()) }
         @if is_lost { p { (state.node_health(id)) } }
-        (identity(node))
+        (identity(node, last_seen))
         (state.link_table(&["Link", "Leads to"], rows))
         (state.findings(state.view.findings_of(ends)))
         @if !node.is_switch() && !state.status.local && !is_lost { (path::form(&start, "")) }
@@ -39,10 +40,12 @@ pub fn show(state: &PageState, asked: &Asked) -> Screen {
     Screen::new(node.name(), content)
 }
 
-fn identity(node: &Node) -> Markup {
+fn identity(node: &Node, last_seen: Option<&Node>) -> Markup {
     html! {
         p.quiet {
-            (kind(node)) " · GUID " code { (Table::cell(node.guid)) } " · LID " (Table::cell(node.any_lid()))
+            (kind(node)) " · GUID " code { (Table::cell(node.guid)) }
+            @if let Some(last) = last_seen { " · last LID " (Table::cell(last.any_lid())) }
+            @else { " · LID " (Table::cell(node.any_lid())) }
             @if let Some(host) = node.host() { " · in " a href={ "host?host=" (encoded(host)) } { (host) } }
             @if let (Some(_), Some(own)) = (&node.alias, &node.description) { " · calls itself " (own) }
         }

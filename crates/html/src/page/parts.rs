@@ -58,6 +58,12 @@ impl PageState<'_> {
         }
     }
 
+    /// Of a link that went with one of its nodes.
+    pub fn last_rate(&self, link: &Link) -> Option<String> {
+        let of_end = |end: End| self.view.last_seen(end.id.node)?.port(end.id.port)?.rate();
+        link.ends().find_map(of_end).map(|rate| format!("was {rate}"))
+    }
+
     pub fn node_health(&self, id: NodeId) -> Markup {
         let ends = monitor::ends_of(self.view.fabric(), id);
         self.view.loss_of_node(id).map_or_else(|| self.health(ends), lost)
@@ -114,7 +120,7 @@ impl PageState<'_> {
                         tr data-link=[link_id(&link)] {
                             (cells)
                             td { (self.link_health(&link)) }
-                            td { (rate(&link)) }
+                            td { (self.last_rate(&link).unwrap_or_else(|| rate(&link))) }
                             td.number data-label="use" { (percent(load.used.filter(|_| is_up))) }
                             td.number data-label="waiting" { (percent(load.waiting.filter(|_| is_up))) }
                             td.number data-label="errors" { (Table::cell(load.errors.map(grouped))) }

@@ -53,15 +53,31 @@ fn by_guid(fabric: &Fabric) -> HashMap<Guid, Option<NodeId>> {
     all
 }
 
+fn with_ports(node: &Node, port: impl Fn(&Port) -> Port) -> Node {
+    Node { ports: node.ports.iter().map(port).collect(), forwarding: None, ..node.clone() }
+}
+
 /// Who it is, and nothing that may have changed since.
 fn outline(node: &Node) -> Node {
-    let port = |port: &Port| Port { number: port.number, guid: port.guid, ..Port::default() };
-    Node { ports: node.ports.iter().map(port).collect(), forwarding: None, ..node.clone() }
+    with_ports(node, |&Port { number, guid, .. }| Port { number, guid, ..Port::default() })
+}
+
+fn last_state(node: &Node) -> Node {
+    with_ports(node, |&Port { number, guid, lid, width, speed, peer, .. }| {
+        // A port without a link reports a rate too.
+        let (width, speed) = (peer.and(width), peer.and(speed));
+        Port { number, guid, lid, width, speed, ..Port::default() }
+    })
 }
 
 impl Losses {
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty() && self.cables.is_empty()
+    }
+
+    /// An absent node with the LIDs and rates that it last had. Its LIDs may now be another's.
+    pub fn last_seen(&self, guid: Guid) -> Option<&Node> {
+        self.nodes.iter().map(|(node, _)| node).find(|node| node.guid == Some(guid))
     }
 
     /// Adds what `new` lacks of `old`, and drops what has returned or been replaced.
@@ -74,7 +90,7 @@ impl Losses {
             None => true,
         };
         let went = old.nodes.iter().filter(|node| is_gone(node)).unique_by(|node| node.guid);
-        self.nodes.extend(went.map(|node| (outline(node), loss)));
+        self.nodes.extend(went.map(|node| (last_state(node), loss)));
         let keys = |[a, b]: [PortId; 2]| Some([old.end(a).key()?, old.end(b).key()?]);
         let fell = old.cables().filter_map(keys).filter(|ends| ends.iter().all(is_free));
         self.cables.extend(fell.map(|ends| (ends, loss)));
