@@ -49,14 +49,17 @@ impl Gather {
             let is_known = cards.flat_map(|card| card.adapters).any(|it| it.is_called(name));
             ensure!(is_known, "no adapter has the name or PCI address {name:?}");
         }
+        let mut client = None;
         if self.fabric && snapshot.fabric.is_none() {
             let depth = if self.read_modules { Depth::Modules } else { Depth::Counters };
-            snapshot.fabric = Some(self.access.read(depth(self.interval))?);
+            let client = client.insert(self.access.connect()?);
+            snapshot.fabric = Some(depth(self.interval).read(client)?);
         }
         if let Some(fabric) = &mut snapshot.fabric {
             self.access.name_nodes(fabric)?;
             if self.routes {
-                add_routes(&mut *self.access.connect_unless_demo(self.source.is_demo())?, fabric)?;
+                let connect = || self.access.connect_unless_demo(self.source.is_demo());
+                add_routes(&mut *client.map_or_else(connect, Ok)?, fabric)?;
             }
             fabric.name_adapters(&snapshot.hosts);
         }
