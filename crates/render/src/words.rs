@@ -10,10 +10,10 @@ use super::Waterfall;
 
 pub const SIMULATED: &str = "This is a simulated cluster with planted faults.";
 
-/// `healthy` is what to say when nothing is above a note.
 pub const MANAGER_UNTRIED: &str =
     "This subnet manager has run only in simulators, and on no real hardware.";
 
+/// `healthy` is what to say when nothing is above a note.
 pub fn verdict(findings: &[Finding], healthy: &str) -> String {
     let counts = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
         let found = findings.iter().filter(|finding| finding.severity == severity).count();
