@@ -50,6 +50,19 @@ impl<S: Source> Monitor<S> {
         events
     }
 
+    /// A sweep reads the counters before the states, so the last discards of a link that was down
+    /// come one sweep after it was found up.
+    pub(super) fn excuse_discards(&mut self, before: &Arc<Topology>) {
+        let (now, returned) = (&self.topology, std::mem::take(&mut self.returned));
+        self.totals.excuse_discards(|port| {
+            returned.contains(&port) || before.is_idle(port) || now.is_idle(port)
+        });
+        if !Arc::ptr_eq(before, now) {
+            let ports = before.fabric.ports().filter_map(|(id, _)| before.fabric.end(id).key());
+            self.returned.extend(ports.filter(|key| before.is_idle(*key) && !now.is_idle(*key)));
+        }
+    }
+
     /// Takes the new findings, and logs and queues what happened.
     pub(super) fn announce(
         &mut self,

@@ -9,6 +9,8 @@ use std::time::Instant;
 
 use checks::fabric::lost_share;
 use jiff::Timestamp;
+use model::PortKey;
+use rustc_hash::FxHashSet;
 use tracing::{info, warn};
 
 use crate::findings::{Judge, Memory, Sweep};
@@ -36,6 +38,8 @@ pub struct Monitor<S> {
     unsaved: Unsaved,
     /// Until the first sweep, the one that was stored.
     topology: Arc<Topology>,
+    /// The ports whose links the last sweep found Active again.
+    returned: FxHashSet<PortKey>,
     judge: Judge,
     memory: Memory,
     verdict: Arc<Verdict>,
@@ -56,6 +60,7 @@ impl<S: Source> Monitor<S> {
             store: Arc::new(Mutex::new(store)),
             unsaved: Unsaved::default(),
             topology: Arc::new(topology),
+            returned: FxHashSet::default(),
             judge: Judge::default(),
             memory,
             verdict: Arc::default(),
@@ -130,7 +135,7 @@ impl<S: Source> Monitor<S> {
         let before = self.topology.clone();
         let mut events = self.follow(fabric?, now);
         events.extend(events::of_bounces(&self.totals.errors, &self.topology, &events, now));
-        self.totals.excuse_discards(|port| before.is_idle(port) || self.topology.is_idle(port));
+        self.excuse_discards(&before);
         if self.settings.perfmgr.rm_nodes {
             self.totals.forget_long_gone();
         }

@@ -89,6 +89,21 @@ fn what_a_link_counts_as_it_goes_down_is_no_fault_of_its_own() {
 }
 
 #[test]
+fn discards_between_a_reading_and_the_links_return_are_excused_and_later_ones_are_not() {
+    let mut rig = Rig::new(tree(), Default::default());
+    rig.at("leaf1:5", |subnet, port| subnet.unplug(port));
+    rig.sweep();
+    rig.subnet().join("leaf1:5", "spine1:1");
+    rig.sweep();
+    for is_warned in [false, true] {
+        rig.count("leaf1:5", XmitDiscards, 200);
+        rig.sweep();
+        let has_warning = rig.findings().contains(&"warning link.errors".into());
+        assert_eq!(has_warning, is_warned, "{:?}", standing(&rig));
+    }
+}
+
+#[test]
 fn corrected_errors_that_climb_are_a_warning_until_they_fall() {
     let folder = tempfile::tempdir().unwrap();
     let mut subnet = tree();
