@@ -9,6 +9,7 @@ mod clear;
 mod fec;
 mod read;
 mod stoppable;
+mod torn;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checks::FabricPort;
-use fabric::{CounterReader, Detail, Reading, Subnet, TraceError, Tracer};
+use fabric::{CounterReader, Reading, Subnet, TraceError, Tracer};
 use itertools::Itertools;
 use mad::{Address, Client, Transport};
 use model::fabric::{Node, PortId, Traces};
@@ -106,10 +107,7 @@ impl<T: Transport + 'static> Wire<T> {
         self.manager_version = self.manager.as_ref().and_then(sm::Handle::version);
         let mut subnet = match self.manager.as_ref().and_then(sm::Handle::subnet) {
             Some(subnet) => subnet,
-            None => {
-                cost.discoveries += 1;
-                self.rediscovering(cost, |wire| fabric::discover(&mut wire.client, Detail::Ports))?
-            }
+            None => self.discover(cost)?,
         };
         // Every other node has not left; we have.
         if subnet.fabric.nodes.len() < 2 {

@@ -6,6 +6,7 @@ mod memory;
 mod model_test;
 mod queries;
 mod state;
+mod torn_walks;
 
 use std::path::Path;
 use std::time::Duration;
