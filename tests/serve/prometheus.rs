@@ -26,7 +26,7 @@ impl Prometheus {
         let folder = tempfile::tempdir().unwrap();
         let addresses = targets.iter().map(|daemon| &daemon.address).join(", ");
         let job = format!("{{job_name: ibscope, static_configs: [{{targets: [{addresses}]}}]}}");
-        let global = "global: {scrape_interval: 200ms, evaluation_interval: 200ms}";
+        let global = "global: {scrape_interval: 500ms, evaluation_interval: 200ms}";
         let config = format!("{global}\nrule_files: [alerts.yml]\nscrape_configs: [{job}]\n");
         // The shipped rules, with a second for each minute.
         let rules = fs::read_to_string(project("packaging/alerts.yml")).unwrap();
@@ -124,10 +124,12 @@ fn each_outage_fires_one_alert() {
     };
 
     // No spell down is as long as an alert is pending.
-    for _ in 0..3 {
+    for returns in 1..=3 {
         plug("Unlink", "leaf2", "[25]");
         pause(3.0);
         plug("ReLink", "leaf2", "[25]");
+        let seen = || served.daemon.log().matches("leaf2:25 <-> spine1:5 came up").count();
+        served.daemon.wait_for("the link's return", || seen() >= returns);
         pause(0.7);
     }
     expect("link.flapping leaf2:25 <-> spine1:5");
@@ -138,7 +140,7 @@ fn each_outage_fires_one_alert() {
     pause(1.0);
     for leaf in &rails {
         plug("ReLink", leaf, "[3]");
-        pause(1.0);
+        pause(1.5);
     }
     expect("gpu03");
 

@@ -121,10 +121,13 @@ test("a zoomed chart gives the value under the pointer while it is updated", () 
     const zoomed = await range();
     await chartsGoOn(page);
     await page.mouse.move(box.x + box.width * 0.5, box.y + 50);
-    const [readAt, pointedAt] = await page.evaluate(() => {
+    // Each interval is two points: its start and its end.
+    const [read, pointedAt] = await page.evaluate(() => {
       const [plot] = window.plots();
-      return [plot.data[0][plot.cursor.idx], plot.posToVal(plot.cursor.left, "x")];
+      const time = plot.posToVal(plot.cursor.left, "x");
+      return [plot.cursor.idx, plot.data[0].findIndex((it) => it >= time)].map((point) => Math.floor(point / 2));
     });
     assert.deepEqual(await range(), zoomed);
-    assert.ok(Math.abs(readAt - pointedAt) < 1 && zoomed[1] < (await lastTime(page)) - 2);
+    assert.equal(read, pointedAt);
+    assert.ok(zoomed[1] < (await lastTime(page)) - 2);
   }));
