@@ -163,6 +163,8 @@ fn fifty_kills_neither_lower_a_total_nor_count_twice() {
             truth += 64_000 - 100 * round;
         }
         let mut daemon = spawn();
+        // ibsim itself ends if a client dies while it attaches, which comes before the state is opened.
+        daemon.wait_for_log("attached as client");
         if round % 3 > 0 {
             daemon = daemon.listening();
         }
