@@ -42,7 +42,9 @@ fn opensm(sim: &Ibsim, host: &str, flags: &str) -> Daemon {
     let log = sim.folder().join("opensm.log");
     let _ = fs::remove_file(&log);
     let mut command = sim.daemon(lab::tool("opensm").unwrap().get_program());
-    command.args(["-d2", "-f"]).arg(&log).args(flags.split_whitespace());
+    // -d1 is one thread. With several, the port by which it first enters a switch varies, and
+    // osmtest compares that port.
+    command.args(["-d1", "-d2", "-f"]).arg(&log).args(flags.split_whitespace());
     let daemon = Daemon::background(command.env("SIM_HOST", host));
     let has = |words| fs::read_to_string(&log).is_ok_and(|log| log.contains(words));
     daemon.wait_for("OpenSM", || has("SUBNET UP") || has("STANDBY"));
