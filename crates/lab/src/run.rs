@@ -32,8 +32,20 @@ impl Ran {
 
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert!(self.status == Some(status), "{}", self.describe(status));
         self
+    }
+
+    /// The ends of its output, since a long log gives the cause last.
+    fn describe(&self, wanted: i32) -> String {
+        let [stdout, stderr] = [&self.stdout, &self.stderr].map(|text| {
+            let lines = Vec::from_iter(text.lines());
+            lines[lines.len().saturating_sub(40)..].join("\n")
+        });
+        format!(
+            "status {:?}, not {wanted}\nstderr ends:\n{stderr}\nstdout ends:\n{stdout}",
+            self.status
+        )
     }
 
     #[track_caller]
