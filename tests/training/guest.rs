@@ -25,14 +25,16 @@ ibscope serve --local --sweep-time 1 --listen 127.0.0.1:9315 --state /tmp/state 
 get() { busybox wget -qO- "http://127.0.0.1:9315/$1"; }
 sleep 2
 # On several CPUs of a busy machine, the kernel really does reorder them.
-taskset -c 0 ib_write_bw -d rxe_va -x 1 -D 120 -t 16 >/dev/null &
+taskset -c 0 ib_write_bw -d rxe_va -x 1 -D 300 -t 16 >/dev/null &
 sleep 2
-taskset -c 0 ib_write_bw -d rxe_vb -x 1 -D 120 -t 16 127.0.0.1 >/dev/null &
+taskset -c 0 ib_write_bw -d rxe_vb -x 1 -D 300 -t 16 127.0.0.1 >/dev/null &
 sleep 4
 part ibscope check --json --interval 4
 part get api/v1/findings
 for name in va vb; do tc qdisc add dev $name root netem loss 2%; done
 part ibscope check --json --interval 8
+# The daemon shares its CPU with the traffic, so its last sweep may be older than the loss.
+for _ in {1..30}; do [[ $(get api/v1/findings) != *roce.loss* ]] || break; sleep 1; done
 part get api/v1/findings
 part get metrics
 echo "<4>mlx5_core 0000:41:00.0: temp_warn:170:(pid 0): High temperature on sensors with bit set 0 1" > /dev/kmsg

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use model::roce::counters::{PACKETS, of_loss, sum};
+use model::roce::counters::{exceeds_own_reordering, of_loss};
 use model::text::grouped;
 use model::{Counter, LinkLayer, Text};
 
@@ -76,11 +76,9 @@ fn drops(port: &Port, active: &[Port]) -> Option<Case> {
     Some(ERRORS.case(Severity::Warning, port.subject(), summary).evidence([evidence]).fix(fix))
 }
 
-/// Soft-RoCE reorders about one packet in 10,000 by itself, when its work moves between CPUs.
 pub fn is_own_reordering(port: &Port) -> bool {
-    let risen = |names: &[&str]| sum(port.facts.hw_counters_rise.as_ref()?, names);
     port.device.software == Some(true)
-        && risen(&signs_of_loss()) < risen(PACKETS).map(|all| all / 1000)
+        && port.facts.hw_counters_rise.as_ref().is_some_and(|rise| !exceeds_own_reordering(rise))
 }
 
 pub fn retransmissions(port: &Port) -> Option<Case> {

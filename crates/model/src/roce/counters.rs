@@ -72,6 +72,13 @@ pub fn of_loss() -> impl Iterator<Item = &'static str> {
     [GAPS_SEEN, GAPS_REPORTED, TIMEOUTS].into_iter().flatten().copied()
 }
 
+/// Whether a rise has more signs of loss than Soft-RoCE causes by itself. It reorders about one
+/// packet in 10,000, when its work moves between CPUs.
+pub fn exceeds_own_reordering(rise: &Counts) -> bool {
+    let signs = sum(rise, &Vec::from_iter(of_loss())).unwrap_or(0);
+    signs > 0 && signs >= sum(rise, PACKETS).unwrap_or(0) / 1000
+}
+
 /// Congestion notifications are RoCE's own, and rxe and bnxt_re have no other link layer.
 pub(crate) fn are_of_roce(counts: &Counts) -> bool {
     let names = ["np_cnp_sent", "rp_cnp_handled", "rcvd_seq_err", "seq_err_naks_rcvd"];
