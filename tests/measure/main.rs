@@ -58,17 +58,33 @@ fn a_name_is_never_an_option_or_shell_syntax() {
     }
 }
 
+/// What it says of a run that must fail, given programs as a name and a line of shell.
+fn failure_with(stand_ins: &[(&str, &str)], command: &mut Command) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, line) in stand_ins {
+        fs::write(folder.path().join(name), format!("#!/bin/sh\n{line}\n")).unwrap();
+        fs::set_permissions(folder.path().join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let path = format!("{}:/usr/bin:/bin", folder.path().display());
+    Ran::of(command.env("PATH", path)).exits(2).stderr.replace('\n', " ")
+}
+
+#[test]
+fn a_host_that_hangs_is_named_with_the_remedy() {
+    let said = failure_with(
+        &[("ssh", "exec sh"), ("ib_write_bw", "exec sleep 600")],
+        &mut ibscope("measure a b --apply --duration 1 --timeout 3"),
+    );
+    let words = ["a and b: The host stopped answering", "not ended after 4 s", "raise --timeout"];
+    assert!(words.iter().all(|it| said.contains(it)), "{said}");
+}
+
 #[test]
 fn inside_an_allocation_srun_reaches_its_hosts() {
-    let folder = tempfile::tempdir().unwrap();
-    let srun = folder.path().join("srun");
-    fs::write(&srun, "#!/bin/sh\necho \"srun: error: no $3\" >&2; exit 1\n").unwrap();
-    fs::set_permissions(&srun, fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:/usr/bin:/bin", folder.path().display());
-    let said =
-        Ran::of(ibscope("measure --apply").env("SLURM_JOB_NODELIST", "gpu[1-2]").env("PATH", path))
-            .exits(2)
-            .stderr;
+    let said = failure_with(
+        &[("srun", r#"echo "srun: error: no $3" >&2; exit 1"#)],
+        ibscope("measure --apply").env("SLURM_JOB_NODELIST", "gpu[1-2]"),
+    );
     assert!(said.contains("gpu1 and gpu2") && said.contains("--nodelist=gpu1"), "{said}");
 }
 
