@@ -31,8 +31,9 @@ fn stalled_clients_hold_up_neither_sweeps_nor_others() {
     let daemon = Daemon::start(&mut ibscope("serve --demo-hosts 1000 --sweep-time 0.5"));
     let whole = daemon.metrics().into_keys().filter(|name| name.starts_with("infiniband_")).count();
     let idle = Vec::from_iter((0..600).map(|_| sent(&daemon, b"")));
-    let halting = Vec::from_iter((0..20).map(|_| sent(&daemon, b"GET /metrics HTTP/1.1\r\nHo")));
     let mut deaf = Vec::from_iter((0..8).map(|_| request(&daemon.address, "/metrics").unwrap()));
+    deaf.iter().for_each(|stream| assert_eq!(stream.peek(&mut [0]).unwrap(), 1));
+    let halting = Vec::from_iter((0..20).map(|_| sent(&daemon, b"GET /metrics HTTP/1.1\r\nHo")));
     let _endless = sent(&daemon, b"GET /healthz HTTP/1.1\r\nContent-Length: 999999999999\r\n\r\nx");
 
     // Those that halt are dropped after 10 s. All this is done while they are still there.

@@ -18,7 +18,7 @@ const TWO_CAUSES: [&str; 2] = ["link.lost 3 links of leaf3", "node.lost leaf2"];
 fn one_leaf_and_three_uplinks(sim: &Ibsim, verb: &str) {
     sim.say(&format!("{verb} {}", Rack::id("leaf2")));
     [25, 26, 29].iter().for_each(|port| sim.say(&format!("{verb} {}[{port}]", Rack::id("leaf3"))));
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    sim.resweep();
 }
 
 impl Served {
@@ -140,7 +140,7 @@ fn a_loss_ends_when_it_is_accepted_or_ignored_and_a_host_that_is_off_is_none() {
 
 #[test]
 fn a_daemon_that_has_lost_most_of_the_subnet_says_so() {
-    let mut sim = need!(managed_rack(4));
+    let sim = need!(managed_rack(4));
     let served = Served::on(&sim, "");
     let uplinks = |sim: &Ibsim, verb: &str| {
         (25..=32).for_each(|port| sim.say(&format!("{verb} {}[{port}]", Rack::id("leaf1"))))
@@ -152,8 +152,7 @@ fn a_daemon_that_has_lost_most_of_the_subnet_says_so() {
         (503, "23 of the subnet's 30 nodes are lost or out of sight\n".into())
     );
     uplinks(&sim, "ReLink");
-    // ibsim sends a trap once, and OpenSM can miss a link that comes up during its sweep.
-    sim.signal_manager(Signal::HUP);
+    sim.resweep();
     served.daemon.wait_for("the repair", || served.sweeps(1).is_empty());
     assert_eq!(served.daemon.get("/healthz").0, 200);
 

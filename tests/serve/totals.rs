@@ -168,6 +168,10 @@ fn fifty_kills_neither_lower_a_total_nor_count_twice() {
         if round % 3 > 0 {
             daemon = daemon.listening();
         }
+        // So that some rounds clear, however slow the machine is.
+        if round % 6 == 5 {
+            daemon.wait_for("a sweep", || daemon.get("/healthz").0 == 200);
+        }
         let end = Instant::now() + Duration::from_micros(chance.u64(..150_000));
         while Instant::now() < end {
             match daemon.address.is_empty() {

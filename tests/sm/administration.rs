@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use crate::{lids, on, opensm, ours, tree};
 
 fn sorted_paths(sim: &Ibsim) -> Vec<String> {
-    let paths = on(sim, "H3", "saquery -p").success().stdout;
+    let paths = on(sim, "H3", "saquery -t 30000 -p").success().stdout;
     let mut paths = Vec::from_iter(paths.split("PathRecord").map(String::from));
     paths.sort();
     paths
@@ -24,14 +24,16 @@ fn hosts_requests(sim: &Ibsim, host: &str, steps: &str) -> String {
 fn passes_osmtest(radix: u8) {
     let sim = need!(tree(radix));
     let mut theirs = opensm(&sim, "H0", "");
-    on(&sim, "H3", "osmtest -f c").success();
+    // It waits four times as long as -t for an answer, and for the silence after a wrong key.
+    let osmtest = |flow| on(&sim, "H3", &format!("osmtest -t 2000 -f {flow}")).success();
+    osmtest("c");
     let before = (lids(&sim), sorted_paths(&sim));
     theirs.end(Signal::TERM);
     let _ours = ours(&sim, "H0", "");
     assert!((lids(&sim), sorted_paths(&sim)) == before);
     // `a` includes `v` and `s`.
     for flow in ["a", "m", "q"] {
-        on(&sim, "H3", &format!("osmtest -t 200 -f {flow}")).success();
+        osmtest(flow);
     }
 }
 

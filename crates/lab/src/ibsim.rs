@@ -69,7 +69,19 @@ impl Ibsim {
         opensm.args(["-F", "opensm.conf", "-f", "manager.log", "-d2"]).stdout(Stdio::null());
         let opensm = inside(self.folder(), &mut opensm).env("LD_PRELOAD", &self.preload);
         self.manager = Some(opensm.spawn().unwrap());
-        self.wait_for("manager.log", "SUBNET UP");
+        self.wait_for("manager.log", "SUBNET UP", 1);
+    }
+
+    /// Returns when the OpenSM that [`Ibsim::manage`] started has routed the fabric as it is now.
+    ///
+    /// ibsim sends a trap once, and OpenSM can miss a link that comes up during its sweep.
+    pub fn resweep(&self) {
+        // The first sweep to end may have begun before the last change.
+        for _ in 0..2 {
+            let sweeps = self.log("manager.log").matches("SUBNET UP").count();
+            kill_process(Pid::from_child(self.manager.as_ref().unwrap()), Signal::HUP).unwrap();
+            self.wait_for("manager.log", "SUBNET UP", sweeps + 1);
+        }
     }
 
     /// Sends a signal to the OpenSM that [`Ibsim::manage`] started.
@@ -85,7 +97,7 @@ impl Ibsim {
     pub fn say(&self, command: &str) {
         let mark = format!("#done {}.", self.commands_given.fetch_add(1, Ordering::Relaxed));
         writeln!(self.simulator.stdin.as_ref().unwrap(), "{command}\n{mark}").unwrap();
-        self.wait_for("ibsim.log", &mark);
+        self.wait_for("ibsim.log", &mark, 1);
     }
 
     /// Unlinks the cables in these ports, such as `L1:3 L2:4`.
@@ -165,12 +177,15 @@ impl Ibsim {
         command
     }
 
-    fn wait_for(&self, log: &str, words: &str) {
+    fn log(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.folder().join(name)).unwrap_or_default()).into()
+    }
+
+    fn wait_for(&self, log: &str, words: &str, times: usize) {
         let start = Instant::now();
         loop {
-            let bytes = fs::read(self.folder().join(log)).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
-            if text.contains(words) {
+            let text = self.log(log);
+            if text.matches(words).count() >= times {
                 return;
             }
             assert!(start.elapsed().as_secs() < 120, "no {words:?} in {log}:\n{text}");
