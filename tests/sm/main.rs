@@ -14,6 +14,8 @@ use lab::ibsim::{Ibsim, fat_tree};
 use lab::{Missing, Ran};
 
 const IBSCOPE: &str = env!("CARGO_BIN_EXE_ibscope");
+/// With several, the port by which OpenSM first enters a switch varies, and with it LocalPortNum.
+const ONE_THREAD: &str = "-d1";
 
 fn tree(radix: u8) -> Result<Ibsim, Missing> {
     Ok(Ibsim::start(&fat_tree(2, radix, "4xHDR"))?.with_whole_sa())
@@ -42,9 +44,7 @@ fn opensm(sim: &Ibsim, host: &str, flags: &str) -> Daemon {
     let log = sim.folder().join("opensm.log");
     let _ = fs::remove_file(&log);
     let mut command = sim.daemon(lab::tool("opensm").unwrap().get_program());
-    // -d1 is one thread. With several, the port by which it first enters a switch varies, and
-    // osmtest compares that port.
-    command.args(["-d1", "-d2", "-f"]).arg(&log).args(flags.split_whitespace());
+    command.args([ONE_THREAD, "-d2", "-f"]).arg(&log).args(flags.split_whitespace());
     let daemon = Daemon::background(command.env("SIM_HOST", host));
     let has = |words| fs::read_to_string(&log).is_ok_and(|log| log.contains(words));
     daemon.wait_for("OpenSM", || has("SUBNET UP") || has("STANDBY"));

@@ -9,7 +9,7 @@ use lab::ibsim::Ibsim;
 use lab::{Missing, Ran, need};
 use mad::{Address, Arrival, Capture, Mad, Traced, Transport};
 
-use crate::{IBSCOPE, tree};
+use crate::{IBSCOPE, ONE_THREAD, tree};
 
 const KEYS: &str = "qos TRUE\nqos_max_vls 4\nqos_high_limit 6\nqos_sl2vl 0,1,2,3,9,5,6,7,0,1,2,3,4,5,15,7\n\
     qos_ca_vlarb_low 0:8,1:16\nlmc 1\nm_key_lease_period 60\nsubnet_timeout 17\nsubnet_prefix 0xfe80000000000005\n";
@@ -38,6 +38,7 @@ impl Transport for Nowhere {
 /// OpenSM writes no capture, so one is made of what `lab/whole-sa.c` has noted.
 fn capture_opensm(sim: &Ibsim) {
     let mut opensm = sim.command("opensm");
+    opensm.arg(ONE_THREAD);
     Ran::of(
         opensm.args("--once -F site.conf -P partitions -f log".split(' ')).env("MAD_TRACE", "sent"),
     )
