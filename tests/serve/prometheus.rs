@@ -140,6 +140,8 @@ fn each_outage_fires_one_alert() {
     pause(1.0);
     for leaf in &rails {
         plug("ReLink", leaf, "[3]");
+        // Links that wait in Initialize one after the other would rightly be a second alert.
+        sim.resweep();
         pause(1.5);
     }
     expect("gpu03");
