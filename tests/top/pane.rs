@@ -78,12 +78,16 @@ impl Pane {
     #[track_caller]
     pub fn wait_until(&self, mut holds: impl FnMut(&str) -> bool) -> String {
         let deadline = Instant::now() + Duration::from_secs(60);
-        loop {
-            let screen = self.tmux(&["capture-pane", "-p"]);
+        let capture = || -> String {
             let words = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ") + "\n";
-            let tidy: String = screen.lines().map(words).collect();
-            if holds(&tidy) {
-                return tidy;
+            self.tmux(&["capture-pane", "-p"]).lines().map(words).collect()
+        };
+        loop {
+            let screen = capture();
+            if holds(&screen) {
+                // That frame may have been half drawn.
+                std::thread::sleep(Duration::from_millis(100));
+                return Some(capture()).filter(|later| holds(later)).unwrap_or(screen);
             }
             assert!(Instant::now() < deadline, "waited in vain; the screen shows:\n{screen}");
             std::thread::sleep(Duration::from_millis(50));
